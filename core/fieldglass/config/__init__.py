@@ -1,0 +1,1 @@
+"""Typed settings for the node and the gateway, checked once at start."""

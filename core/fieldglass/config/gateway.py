@@ -1,0 +1,121 @@
+"""A gateway's settings. docs/config.md describes each."""
+
+import re
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, model_validator
+
+from fieldglass.config.loading import ExistingPath, LocalPath, Secret, Section, mistake
+from fieldglass.config.shared import Broker, Identity, Name, Radio, SerialPort, is_loopback
+from fieldglass.times import HOUR
+
+
+def _topic_filter(topic: str) -> str:
+    if not topic or not re.fullmatch(r"((\+|[^/+#\0]*)/)*(\+|#|[^/+#\0]*)", topic):
+        raise ValueError("`+` must be a whole level and `#` the whole last level, as in `site/+/air` or `site/#`")
+    return topic
+
+
+def _server_url(url: str) -> str:
+    parts = urlsplit(url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0 or parts.query:
+        raise ValueError("write it like http://localhost:8086")
+    if parts.username or parts.password:
+        raise ValueError("move the login out of the address, to `username` and `password`")
+    return url.rstrip("/")
+
+
+TopicFilter = Annotated[str, AfterValidator(_topic_filter)]
+
+
+class Mqtt(Broker):
+    client_id: str = Field(min_length=1)
+    topics: tuple[TopicFilter, ...] = ()
+
+
+class Influx(Section):
+    url: Annotated[str, AfterValidator(_server_url)]
+    database: str = Field(default="fieldglass", min_length=1)
+    version: Literal[1, 2, 3] | None = None
+    org: str | None = None
+    token: Secret | None = None
+    username: str | None = None
+    password: Secret | None = None
+    ca_file: ExistingPath | None = None
+
+
+class Page(Section):
+    host: str = "127.0.0.1"
+    port: int = Field(default=8470, ge=0, le=65535)
+    token: Secret | None = None
+
+    @model_validator(mode="after")
+    def _guard_the_network(self) -> "Page":
+        if not is_loopback(self.host) and len(self.token.get_secret_value() if self.token else "") < 16:
+            raise mistake(
+                "token", "a page beyond loopback needs one of 16 characters or more; try `openssl rand -hex 16`"
+            )
+        return self
+
+
+class Sensors(Section):
+    max_series: int = Field(default=50_000, ge=1)
+    earliest: date = date(2011, 1, 1)
+    """A sensor that states an earlier time has not had its clock set."""
+    fill: bool = True
+    max_gap_periods: int = Field(default=96, ge=1, le=10_000)
+    model: ExistingPath | None = None
+
+    @cached_property
+    def earliest_us(self) -> int:
+        return (self.earliest - date(1970, 1, 1)).days * 24 * HOUR
+
+
+class Models(Section):
+    threads: int = Field(default=1, ge=1, le=64)
+    delegate: str | None = None
+    folder: LocalPath = Path("models")
+
+
+class Node(Identity):
+    pass
+
+
+class JpegCamera(Section):
+    name: Name
+    topic: TopicFilter
+    scale: Literal[1, 2, 3, 4] = 2
+
+
+class GatewayConfig(Section):
+    format: Literal[1] = 1
+    site: Name
+    data_dir: LocalPath = Path("data")
+    disk_mb: int = Field(default=4000, ge=1)
+    mqtt: Mqtt | None = None
+    influx: Influx | None = None
+    radio: Radio | None = None
+    page: Page = Page()
+    sensors: Sensors = Sensors()
+    models: Models = Field({})  # type: ignore[assignment]  # validated late, so its folder lies beside the config
+    nodes: tuple[Node, ...] = ()
+    cameras: tuple[JpegCamera, ...] = ()
+    serial: tuple[SerialPort, ...] = ()
+
+    @model_validator(mode="after")
+    def _tell_sources_apart(self) -> "GatewayConfig":
+        for key, what, values in (
+            ("nodes", "name", [node.name for node in self.nodes] + [camera.name for camera in self.cameras]),
+            ("nodes", "address", [node.address for node in self.nodes]),
+            ("nodes", "key", [node.key_bytes for node in self.nodes]),
+            ("serial", "name", [port.name for port in self.serial]),
+        ):
+            if len(set(values)) < len(values):
+                raise mistake(key, f"give each its own `{what}`")
+        if self.cameras and self.mqtt is None:
+            raise mistake("mqtt", "add this section, as [[cameras]] send through a broker")
+        return self

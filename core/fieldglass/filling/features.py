@@ -1,0 +1,42 @@
+"""What the LSTM is told about a sensor at each step, free of the sensor's units. Training reads it here too."""
+
+import numpy as np
+
+from fieldglass.arrays import Array
+
+FEATURES = 3
+QUANTILES = (0.05, 0.5, 0.95)
+
+TRACK = np.dtype([("last", "f8"), ("mean", "f8"), ("step_size", "f8"), ("seen", "i8"), ("missed", "i8")])
+_MEMORY_STEPS = 40
+
+
+def advance(tracks: Array, values: Array) -> Array:
+    """Moves `tracks` one step on, to `values` or to NaN for a missed reading, and returns that step's features."""
+    seen = ~np.isnan(values)
+    values = np.where(seen, values, tracks["last"])
+    change = np.where(tracks["seen"] > 0, values - tracks["last"], 0) / np.sqrt(1 + tracks["missed"])
+    tracks["step_size"] += seen * (np.abs(change) - tracks["step_size"]) / np.clip(tracks["seen"], 1, _MEMORY_STEPS)
+    tracks["seen"] += seen
+    tracks["mean"] += seen * (values - tracks["mean"]) / np.clip(tracks["seen"], 1, _MEMORY_STEPS)
+    tracks["last"], tracks["missed"] = values, np.where(seen, 0, tracks["missed"] + 1)
+    columns = _squashed(tracks, change), _squashed(tracks, values - tracks["mean"]) / 2, ~seen
+    return np.stack(columns, -1, dtype=np.float32)
+
+
+def target_for(tracks: Array, values: Array) -> Array:
+    """The output that would have foretold `values`."""
+    return _squashed(tracks, values - tracks["last"])
+
+
+def values_from(tracks: Array, outputs: Array) -> Array:
+    """From (sensor, quantile)."""
+    return np.asarray(tracks["last"][:, None] + np.sinh(outputs) * tracks["step_size"][:, None])
+
+
+def _squashed(tracks: Array, differences: Array) -> Array:
+    """Quantiles pass through this unchanged in rank, and a spike cannot swamp the state."""
+    steps = np.divide(
+        differences, tracks["step_size"], out=np.zeros_like(differences), where=tracks["step_size"] > 1e-200
+    )
+    return np.asarray(np.arcsinh(steps).clip(-6, 6))

@@ -1,0 +1,1 @@
+"""Model files, the one place that runs them, and the models we ship."""

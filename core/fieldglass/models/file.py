@@ -1,0 +1,39 @@
+"""A model file is a TFLite flatbuffer followed by a zip archive, as TFLite's own metadata tools lay it out."""
+
+import io
+import zipfile
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from fieldglass.errors import InputError
+from fieldglass.models.card import ModelCard
+
+SHIPPED = Path(__file__).with_name("shipped")
+_CARD = "fieldglass.json"
+
+
+def with_card(flatbuffer: bytes, card: ModelCard) -> bytes:
+    file = io.BytesIO(flatbuffer)
+    with zipfile.ZipFile(file, "a") as archive:
+        archive.writestr(zipfile.ZipInfo(_CARD), card.model_dump_json(indent=2))
+    return file.getvalue()
+
+
+def card_in(content: bytes, origin: str) -> ModelCard:
+    try:
+        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+            return ModelCard.model_validate_json(archive.read(_CARD))
+    except (zipfile.BadZipFile, KeyError):
+        raise InputError(f"{origin} has no model card; make it with `fieldglass convert`") from None
+    except ValidationError:
+        raise InputError(f"{origin} has a model card that this release cannot read; upgrade Fieldglass") from None
+
+
+def locate(model: str | Path) -> Path:
+    """The file itself, or the shipped model of that name."""
+    shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.tflite"))}
+    path = shipped.get(str(model), Path(model))
+    if not path.is_file():
+        raise InputError(f"there is no model {model}; name a .tflite file, or one of {', '.join(shipped)}")
+    return path

@@ -1,0 +1,93 @@
+"""Runs a model file. This is the only module that imports the TFLite runtime."""
+
+import platform
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from fieldglass.arrays import Array
+from fieldglass.errors import InputError, SetupError
+from fieldglass.models.file import card_in, locate
+
+if platform.machine() == "armv7l":
+    from tflite_runtime import interpreter as runtime
+else:
+    from ai_edge_litert import interpreter as runtime
+
+Contract = TypeVar("Contract")
+
+
+@dataclass(frozen=True)
+class Compute:
+    threads: int = 1
+    delegate: str | None = None
+    """An accelerator's library, such as libedgetpu.so.1."""
+
+
+class Runner:
+    """Takes and returns floats whatever the model's precision. Not for two threads at once."""
+
+    def __init__(self, content: bytes, origin: str = "the model", compute: Compute = Compute()) -> None:
+        self.card, self._origin = card_in(content, origin), origin
+        try:
+            delegates = [runtime.load_delegate(compute.delegate)] if compute.delegate else None
+        except (OSError, ValueError) as error:
+            raise SetupError(f"the delegate {compute.delegate} does not load ({error}); check its path") from None
+        try:
+            self._interpreter = runtime.Interpreter(
+                model_content=content, num_threads=compute.threads, experimental_delegates=delegates
+            )
+            [self._input], [self._output] = (
+                self._interpreter.get_input_details(),
+                self._interpreter.get_output_details(),
+            )
+        except ValueError as error:
+            raise InputError(f"{origin} is damaged ({error}); copy or convert it again") from None
+        self._shape: tuple[int, ...] = ()
+
+    @classmethod
+    def load(cls, model: str | Path, compute: Compute = Compute()) -> "Runner":
+        return cls(locate(model).read_bytes(), str(model), compute)
+
+    def contract(self, kind: type[Contract]) -> Contract:
+        if not isinstance(self.card.contract, kind):
+            raise InputError(f"{self._origin} is a model for the task `{self.card.contract.task}`; name another")
+        return self.card.contract
+
+    def __call__(self, batch: Array) -> Array:
+        if batch.shape != self._shape:
+            self._interpreter.resize_tensor_input(self._input["index"], batch.shape)
+            self._interpreter.allocate_tensors()
+            self._shape = batch.shape
+        self._interpreter.set_tensor(self._input["index"], _quantized(batch, self._input))
+        self._interpreter.invoke()
+        return _dequantized(self._interpreter.get_tensor(self._output["index"]), self._output)
+
+    def operators_outside_delegate(self) -> list[str]:
+        """The operators of the last call that ran on TFLite's slow built-in kernels."""
+        operators = self._interpreter._get_ops_details()
+        makers = {tensor: operator for operator in operators for tensor in operator["outputs"]}  # delegates come last
+        slow, waiting = {}, [self._output["index"]]
+        while waiting:
+            if operator := makers.pop(waiting.pop(), None):
+                waiting += list(operator["inputs"])
+                slow[operator["index"]] = operator["op_name"]
+        return [name for name in slow.values() if name != "DELEGATE"]
+
+
+def _quantized(values: Array, tensor: dict[str, Any]) -> Array:
+    step, zero = tensor["quantization"]
+    if not step:
+        return values.astype(np.float32, copy=False)
+    return np.asarray(np.rint(values / np.float32(step) + np.float32(zero)).clip(-128, 127), np.int8)
+
+
+def _dequantized(values: Array, tensor: dict[str, Any]) -> Array:
+    step, zero = tensor["quantization"]
+    if not step:
+        return values
+    floats = np.subtract(values, zero, dtype=np.float32)
+    floats *= step
+    return np.asarray(floats)

@@ -1,0 +1,1 @@
+"""Pictures: their files, sizes and quality."""

@@ -1,0 +1,92 @@
+"""Finding and reading picture files."""
+
+import io
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps, UnidentifiedImageError
+
+from fieldglass.arrays import Pixels
+from fieldglass.errors import InputError
+
+MAX_PIXELS = 50_000_000
+SUFFIXES = {".avif", ".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+# Pillow hands some other formats, such as EPS, to outside programs.
+_FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "GIF", "PPM", "TIFF")
+
+
+def find_pictures(places: Iterable[Path]) -> list[Path]:
+    """The files among `places`, and the pictures directly inside its folders, in name order."""
+    found: list[Path] = []
+    for place in places:
+        if place.is_dir():
+            inside = sorted(filter(_is_picture, place.iterdir()), key=_name_order)
+            if not inside:
+                raise InputError(f"{place} holds no pictures; name a folder with JPEG, PNG or similar files")
+            found += inside
+        elif place.exists():
+            found.append(place)
+        else:
+            raise InputError(f"{place} does not exist; check the path")
+    return list(dict.fromkeys(found))
+
+
+def png_targets(pictures: Sequence[Path], folder: Path) -> dict[Path, Path]:
+    """`folder/<stem>.png` for each. Pictures that share a stem, in any letter case, are told apart by a number."""
+    inputs = {picture.resolve() for picture in pictures}
+    reserved, taken, targets = {picture.stem.casefold() for picture in pictures}, set[str](), {}
+    for picture in pictures:
+        stem = picture.stem
+        if stem.casefold() in taken:
+            numbered = (f"{picture.stem}-{number}" for number in itertools.count(2))
+            stem = next(name for name in numbered if name.casefold() not in taken and name.casefold() not in reserved)
+        taken.add(stem.casefold())
+        targets[picture] = target = folder / f"{stem}.png"
+        if target.resolve() in inputs:
+            raise InputError(f"{target} is one of the inputs, and would be overwritten; choose another --out")
+    return targets
+
+
+def read_picture(source: Path | bytes, most_pixels: int = MAX_PIXELS) -> Pixels:
+    """The picture as a viewer shows it: upright and 8-bit; grey, RGB or RGBA."""
+    name, file = (source, source) if isinstance(source, Path) else ("the message", io.BytesIO(source))
+    try:
+        with Image.open(file, formats=_FORMATS) as image:
+            if image.width * image.height > most_pixels:
+                raise Image.DecompressionBombError
+            return _to_pixels(ImageOps.exif_transpose(image))
+    except Image.DecompressionBombError:
+        raise InputError(f"{name} is over {most_pixels // 10**6} megapixels; crop or shrink it") from None
+    except (OSError, SyntaxError, ValueError) as error:
+        cause = "its format is unknown" if isinstance(error, UnidentifiedImageError) else error
+        raise InputError(f"{name} is not a readable picture ({cause}); save it again as PNG or JPEG") from None
+
+
+def read_rgb(source: Path | bytes, most_pixels: int = MAX_PIXELS) -> Pixels:
+    return np.asarray(Image.fromarray(read_picture(source, most_pixels)).convert("RGB"))
+
+
+def png_bytes(picture: Pixels) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(picture).save(file, "PNG", compress_level=1)
+    return file.getvalue()
+
+
+def _to_pixels(image: Image.Image) -> Pixels:
+    if image.mode.startswith("I"):  # Pillow's own conversion clips 16-bit values instead of scaling them
+        return np.asarray((np.asarray(image).clip(0, 65535) / np.float32(257)).round().astype(np.uint8))
+    if image.has_transparency_data:
+        return np.asarray(image.convert("RGBA"))
+    return np.asarray(image.convert("L" if image.mode in ("1", "L") else "RGB"))
+
+
+def _is_picture(path: Path) -> bool:
+    return path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and path.is_file()
+
+
+def _name_order(path: Path) -> list[str]:
+    """Puts frame9 before frame10."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path.name)]

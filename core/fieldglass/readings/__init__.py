@@ -1,0 +1,1 @@
+"""Sensor readings, from whatever form they arrive in."""

@@ -1,0 +1,1 @@
+"""Tables as people and instruments really save them."""

@@ -1,0 +1,57 @@
+"""A column of times, in whichever spelling the column as a whole uses."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime, timezone
+
+from dateutil import parser
+
+from fieldglass.errors import InputError
+from fieldglass.readings.values import time_of
+from fieldglass.times import to_us
+
+_DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d\d(\d\d)?\b")
+_DOTTED_CLOCK = re.compile(r"(?<= )(\d\d?)\.(\d\d)(?:\.(\d\d))?$")
+_EPOCH_COUNT = re.compile(r"\d{9,19}(\.\d+)?")
+_DATE = re.compile(
+    rf"{_DAY_AND_MONTH.pattern}|\d{{4}}[-/.]\d\d?[-/.]\d|\d{{8}}[T ]|(?=.*\d.*\d\d).*\b[A-Za-z]{{3,9}}\.?[-, ]+\d"
+)
+
+
+def looks_like_time(cell: str) -> bool:
+    try:
+        return bool(_EPOCH_COUNT.fullmatch(cell) or (_DATE.match(cell) and _microseconds(cell, False)))
+    except (ValueError, OverflowError):
+        return False
+
+
+def read_times(cells: Sequence[str], lines: Sequence[int], origin: str) -> list[int]:
+    """Microseconds since 1970. A time with no zone keeps its digits, as if it were UTC."""
+    pairs = [(int(match[1]), int(match[2])) for match in map(_DAY_AND_MONTH.match, cells) if match]
+    day_first = any(first > 12 for first, _ in pairs) or (bool(pairs) and "." in cells[0][:3])
+    if not day_first and any(first != second for first, second in pairs) and all(second <= 12 for _, second in pairs):
+        raise InputError(
+            f"{origin}, line {lines[0]}: in {cells[0]} the day or the month may come first; write dates as 2026-12-30"
+        )
+    times = []
+    for cell, line in zip(cells, lines, strict=True):
+        try:
+            times.append(_microseconds(cell, day_first and bool(_DAY_AND_MONTH.match(cell))))
+        except (ValueError, OverflowError):
+            raise InputError(
+                f"{origin}, line {line}: `{cell}` is not a time; write it like 2026-12-30T12:00:00Z"
+            ) from None
+    return times
+
+
+def _microseconds(cell: str, day_first: bool) -> int:
+    if _EPOCH_COUNT.fullmatch(cell):
+        return time_of(cell) or 0
+    try:
+        moment = datetime.fromisoformat(cell)
+    except ValueError:
+        if not _DATE.match(cell):  # dateutil would take `7` for a day of this month
+            raise
+        with_colons = _DOTTED_CLOCK.sub(lambda clock: ":".join(filter(None, clock.groups())), cell)
+        moment = parser.parse(with_colons, dayfirst=day_first)
+    return to_us(moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc))

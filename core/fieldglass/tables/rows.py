@@ -1,0 +1,98 @@
+"""The cells of a CSV or XLSX file, as text."""
+
+import csv
+import gzip
+import io
+import itertools
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple
+
+from fieldglass.errors import InputError
+
+MAX_TEXT_BYTES = 500_000_000
+_SEPARATORS = "\t;|,"  # of two that split equally well, the comma is more likely a decimal mark
+_LINES_SNIFFED = 200
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    def cell(self, column: int) -> str:
+        return self.cells[column] if column < len(self.cells) else ""
+
+
+def read_rows(path: Path) -> list[Row]:
+    """Without empty rows, empty cells at the ends of rows, or spaces around cells."""
+    try:
+        if path.suffix.lower() == ".xlsx":
+            return _workbook_rows(path)
+        with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
+            data = b"".join(itertools.islice(iter(lambda: file.read(1_000_000), b""), MAX_TEXT_BYTES // 1_000_000 + 1))
+        if len(data) > MAX_TEXT_BYTES:
+            raise InputError(f"{path} is over {MAX_TEXT_BYTES // 10**6} MB; split it")
+        return text_rows(data.decode("utf-8-sig"), str(path))
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8, or as XLSX") from None
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"cannot read {path} ({getattr(error, 'strerror', None) or error}); check the file") from None
+
+
+def text_rows(text: str, origin: str) -> list[Row]:
+    lines = io.StringIO(text, newline=None).readlines()
+    sample = [line for line in lines[:_LINES_SNIFFED] if any(character.isdigit() for character in line)]
+    try:
+        separator = max(_SEPARATORS, key=lambda mark: _lines_split_alike(sample, mark))
+        if (
+            not _lines_split_alike(sample, separator)
+            and _lines_split_alike([line.strip() for line in sample], " ") > len(sample) / 2
+        ):
+            separator, lines = " ", [line.lstrip(" ") for line in lines]
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        return _tidied((reader.line_num, cells) for cells in reader)
+    except csv.Error as error:
+        raise InputError(f"{origin} is not a readable table ({error}); save it as CSV UTF-8") from None
+
+
+def _lines_split_alike(lines: list[str], separator: str) -> int:
+    widths = Counter(
+        len(cells) for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True) if len(cells) > 1
+    )
+    return max(widths.values(), default=0)
+
+
+def _workbook_rows(path: Path) -> list[Row]:
+    """Of all its sheets, one after another."""
+    import openpyxl
+
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MAX_TEXT_BYTES:
+                raise InputError(f"{path} unpacks to over {MAX_TEXT_BYTES // 10**6} MB; split it")
+        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as workbook:
+            rows = []
+            for sheet in workbook.worksheets:
+                sheet.reset_dimensions()  # some programs state them wrongly
+                rows += [
+                    (line, ["" if value is None else str(value) for value in values])
+                    for line, values in enumerate(sheet.values, 1)
+                ]
+    except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError):
+        raise InputError(f"{path} is not a readable XLSX workbook; save it again") from None
+    return _tidied(rows)
+
+
+def _tidied(numbered: Iterable[tuple[int, list[str]]]) -> list[Row]:
+    rows = []
+    for line, raw in numbered:
+        cells = [cell.strip() for cell in raw]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells:
+            rows.append(Row(line, cells))
+    return rows

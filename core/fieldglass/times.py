@@ -1,0 +1,50 @@
+"""Times: whole microseconds since 1970 UTC, and moments that stay right when the wall clock is corrected."""
+
+import time
+from datetime import datetime, timedelta, timezone
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+SECOND = 1_000_000
+HOUR = 3600 * SECOND
+_EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
+
+
+def now_us() -> int:
+    return time.time_ns() // 1000
+
+
+def to_us(moment: datetime) -> int:
+    return (moment - _EPOCH) // timedelta(microseconds=1)
+
+
+def rfc3339(time_us: int) -> str:
+    precision = "microseconds" if time_us % 1000 else "milliseconds" if time_us % SECOND else "seconds"
+    return (_EPOCH + timedelta(microseconds=time_us)).isoformat(timespec=precision).replace("+00:00", "Z")
+
+
+class Moment(NamedTuple):
+    """A board with no battery-backed clock starts at a stale date. Within one boot, uptime still tells age."""
+
+    boot: str
+    uptime_s: float
+    wall_us: int
+
+    @classmethod
+    def now(cls, ago_s: float = 0) -> "Moment":
+        return cls(_boot_id(), time.monotonic() - ago_s, now_us() - round(ago_s * SECOND))
+
+    def age_s(self) -> float:
+        if self.boot == _boot_id():
+            return time.monotonic() - self.uptime_s
+        return max(now_us() - self.wall_us, 0) / SECOND
+
+    def wall_us_at(self, uptime_s: float) -> int:
+        return self.wall_us + round((uptime_s - self.uptime_s) * SECOND)
+
+
+@cache
+def _boot_id() -> str:
+    source = Path("/proc/sys/kernel/random/boot_id")
+    return source.read_text().strip() if source.exists() else f"process started at {now_us()}"

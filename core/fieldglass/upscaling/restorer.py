@@ -1,0 +1,22 @@
+"""Brings a received frame back to its full size."""
+
+import math
+from collections.abc import Callable
+
+from fieldglass.arrays import Pixels, Size, size_of
+from fieldglass.pictures.resize import lanczos
+from fieldglass.upscaling.upscaler import SCALES, Upscaler
+
+
+def restore(
+    received: Pixels, full_size: Size, measured: bool, upscaler: Callable[[str], Upscaler]
+) -> tuple[Pixels, str]:
+    """The picture, and the name of what enlarged it.
+
+    A frame whose PSNR the node `measured` and promised gets the very filter that it was measured with.
+    """
+    shrink = full_size[0] / received.shape[1]
+    if measured or size_of(received) == full_size:
+        return lanczos(received, full_size), "lanczos"
+    model = upscaler(f"fast-x{min(max(math.ceil(shrink - 0.1), SCALES[0]), SCALES[-1])}")
+    return lanczos(model(received), full_size), model.name
