@@ -1,0 +1,1 @@
+"""Drivers for radios, cameras and serial ports, and their simulated twins."""

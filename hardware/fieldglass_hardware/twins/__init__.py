@@ -1,0 +1,1 @@
+"""Simulated hardware that is as strict as the real thing."""
