@@ -1,0 +1,1 @@
+"""The gateway service: intake, the journal, workers, outputs and the site page."""

@@ -1,0 +1,71 @@
+"""How the gateway is doing: its counts, and what needs a person's attention."""
+
+import resource
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from fieldglass.workers import Worker
+from fieldglass_gateway.intake.readings import ReadingIntake
+from fieldglass_gateway.store import events
+from fieldglass_gateway.store.database import Database
+
+_RECORD_EVERY_S = 30
+_ALWAYS_COUNTED = (
+    "received",
+    "stored",
+    "duplicate",
+    "ignored",
+    "rejected",
+    "readings",
+    "frames_received",
+    "frames_restored",
+)
+_LOSSES = {
+    "readings_dropped_undelivered": "readings were dropped before InfluxDB had them; raise `disk_mb`",
+    "influx_refused": "lines were refused by InfluxDB; they are listed under Set aside",
+    "broker_dropped": "messages were dropped by the broker; raise its `max_queued_messages`",
+    "serial_dropped": "serial lines were dropped while the disk could not take them",
+    "salvages": "damaged journal(s) were salvaged; the old files are in the data folder",
+}
+
+
+class Health:
+    """The gateway's parts fill in the public attributes as they start."""
+
+    def __init__(self, database: Database, readings: ReadingIntake, workers: Sequence[Worker]) -> None:
+        self.gauges: dict[str, Callable[[], float | None]] = {"peak_memory_mb": _peak_memory_mb}
+        self.packets: dict[str, Counter[str]] = {}
+        self.model_problems: Mapping[str, str] = {}
+        self.silent_sensors: set[str] = set()
+        self._database, self._readings, self._workers = database, readings, workers
+
+    def report(self) -> dict[str, Any]:
+        """`problems` stop data from moving now. `notices` do not."""
+        figures = self.figures()
+        problems = [f"{worker.name}: {problem}" for worker in self._workers if (problem := worker.problem)]
+        notices = [f"{figures[name]:,.0f} {what}" for name, what in _LOSSES.items() if figures.get(name)]
+        notices += list(self.model_problems.values())
+        if self._readings.is_holding:
+            notices.append("the clock is not set yet, so readings are kept but not yet dated")
+        if silent := sorted(self.silent_sensors):
+            notices.append(f"{len(silent):,} silent: {', '.join(silent[:3])}{', ...' * (len(silent) > 3)}")
+        return {"ok": not problems, "problems": problems, "notices": notices, "figures": figures}
+
+    def figures(self) -> dict[str, float | None]:
+        counts = dict.fromkeys(_ALWAYS_COUNTED, 0) | self._database.counters()
+        packets = {
+            f"{way}_{what}": count for way, counts in self.packets.items() for what, count in list(counts.items())
+        }
+        return {**counts, **packets, **{name: gauge() for name, gauge in self.gauges.items()}}
+
+    def record(self) -> float:
+        problems = sum(worker.problem is not None for worker in self._workers)
+        events.record(
+            self._database, "health", {}, self.figures() | {"problems": problems, "silent": len(self.silent_sensors)}
+        )
+        return _RECORD_EVERY_S
+
+
+def _peak_memory_mb() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000

@@ -1,0 +1,1 @@
+"""The ways in. Each makes its input durable before it acknowledges it."""

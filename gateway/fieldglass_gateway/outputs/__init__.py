@@ -1,0 +1,1 @@
+"""The ways out. Each follows the journal at its own pace."""

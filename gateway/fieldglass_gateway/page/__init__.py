@@ -1,0 +1,1 @@
+"""The site page and the JSON API beneath it."""

@@ -1,0 +1,95 @@
+import { chart } from "./chart.js";
+import { element, number, utc } from "./elements.js";
+
+const REFRESH_MS = 1500;
+const COUNTS = ["received", "stored", "duplicate", "ignored", "rejected"];
+const byId = (id) => document.getElementById(id);
+
+async function api(path) {
+  const response = await fetch(`api/${path}`);
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
+}
+
+function showStatus(text, isAlarm) {
+  byId("status").textContent = text;
+  byId("status").classList.toggle("alarm", isAlarm);
+}
+
+function showSite({ site, note, ok, problems, notices, figures, set_aside }) {
+  byId("site").textContent = site;
+  Object.assign(byId("note"), { textContent: note, hidden: !note });
+  showStatus(ok ? "Running" : "Needs attention", !ok);
+  byId("attention").replaceChildren(
+    ...problems.map((text) => element("li", { class: "alarm" }, text)),
+    ...notices.map((text) => element("li", {}, text)),
+  );
+  byId("counts").replaceChildren(
+    ...COUNTS.map((name) => element("div", {}, element("dt", {}, name), element("dd", {}, figures[name].toLocaleString("en")))),
+  );
+  byId("rejects").hidden = !set_aside.length;
+  byId("rejects").lastElementChild.replaceChildren(
+    ...set_aside.map(({ time, source, reason }) => element("li", {}, `${utc(time)}, ${source}: ${reason}`)),
+  );
+}
+
+async function cameraCard({ frame, camera, time, bytes, airtime_s, restored_by }) {
+  const figure = async (which, caption) => {
+    const picture = element("img", { class: which, src: `api/frames/${frame}/${which}`, alt: `${camera}, ${which}` });
+    await picture.decode().catch(() => {}); // so the old picture stays until the new one is ready
+    const size = `${picture.naturalWidth} × ${picture.naturalHeight}`;
+    return element("figure", {}, picture, element("figcaption", {}, `${caption}, ${size}`));
+  };
+  const cost = `${number(bytes)} bytes${airtime_s ? `, ${airtime_s.toFixed(2)} s on air` : ""}`;
+  const pair = await Promise.all([figure("received", "Received"), figure("restored", `Restored by ${restored_by}`)]);
+  return element(
+    "article",
+    {},
+    element("h3", {}, camera),
+    element("p", { class: "quiet" }, `${utc(time)} · ${cost}`),
+    element("div", { class: "pair" }, ...pair),
+  );
+}
+
+let framesShown;
+async function showCameras({ cameras }) {
+  const frames = cameras.map(({ frame }) => frame).join();
+  if (frames === framesShown) return;
+  framesShown = frames;
+  const cards = await Promise.all(cameras.map(cameraCard));
+  byId("cameras").replaceChildren(...(cards.length ? cards : [element("p", { class: "quiet" }, "No frame has arrived yet.")]));
+}
+
+function sensorCard({ id, name, value, time, readings }) {
+  const download = element("a", { href: `api/sensors/${id}.csv`, download: `${name}.csv` }, "CSV");
+  return element(
+    "article",
+    {},
+    element("h3", {}, name),
+    element("p", { class: "value" }, number(value)),
+    chart(readings),
+    element("p", { class: "quiet footer" }, utc(time), download),
+  );
+}
+
+async function refreshSensors() {
+  const search = byId("search").value;
+  const { total, sensors } = await api(`sensors?${new URLSearchParams({ q: search })}`);
+  if (search !== byId("search").value) return;
+  byId("sensors").replaceChildren(...sensors.map(sensorCard));
+  const rest = total - sensors.length;
+  const none = search ? "No sensor has that name." : "No reading has arrived yet.";
+  byId("more").textContent = rest ? `And ${number(rest)} more; search to find them.` : total ? "" : none;
+}
+
+async function refresh() {
+  try {
+    await Promise.all([api("site").then(showSite), api("cameras").then(showCameras), refreshSensors()]);
+  } catch {
+    showStatus("The gateway does not answer", true);
+  }
+  setTimeout(refresh, REFRESH_MS);
+}
+
+byId("search").addEventListener("input", refreshSensors);
+refresh();

@@ -1,0 +1,1 @@
+"""Everything the gateway keeps, in one SQLite file. docs/storage.md describes it."""

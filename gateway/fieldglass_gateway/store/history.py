@@ -1,0 +1,101 @@
+"""Readings by sensor and time: the journal, regrouped now and then, and hourly roll-ups that outlast it."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from fieldglass.arrays import Array
+from fieldglass.readings.records import Kind, by_series, joined
+from fieldglass.times import HOUR
+from fieldglass_gateway.store import journal
+from fieldglass_gateway.store.database import Database
+
+CURSOR = "history"
+ALL_TIME = (-(2**62), 2**62)
+_RECORDS_PER_ROUND, _BATCHES_PER_ROUND = 250_000, 500
+_RECENT_CHUNKS = 8
+
+Hour = tuple[int, int, int, float, float, float]
+"""Series, start, count, total, lowest and highest."""
+
+
+def regroup(database: Database, everything: bool = False) -> bool:
+    """Files the journal's newest batches by series, if there are enough to be worth it."""
+    batches, count = journal.waiting(database, CURSOR)
+    if not batches or not (everything or count >= _RECORDS_PER_ROUND or batches >= _BATCHES_PER_ROUND):
+        return False
+    with database.read() as reader:
+        position, records = journal.read_after(reader, database.cursor(CURSOR), _RECORDS_PER_ROUND)
+    chunks = [
+        (int(chunk["series"][0]), int(chunk["time"].min()), int(chunk["time"].max()), journal.pack(chunk, level=1))
+        for chunk in by_series(records)
+    ]
+    hours, latest = hours_of(records), latest_of(records)[["time", "value", "series"]].tolist()
+    with database.write() as writer:
+        writer.executemany("INSERT INTO history VALUES (NULL, ?, ?, ?, ?)", chunks)
+        writer.executemany(
+            """INSERT INTO hours VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (series, hour_us) DO UPDATE SET
+            count = count + excluded.count, total = total + excluded.total,
+            low = min(low, excluded.low), high = max(high, excluded.high)""",
+            hours,
+        )
+        writer.executemany(
+            "UPDATE series SET last_us = ?1, last_value = ?2 WHERE id = ?3 AND coalesce(last_us, ?1) <= ?1", latest
+        )
+        database.advance(CURSOR, position)
+    return True
+
+
+def unfiled(connection: sqlite3.Connection) -> Array:
+    [position] = connection.execute(
+        "SELECT coalesce(max(position), 0) FROM cursors WHERE name = ?", [CURSOR]
+    ).fetchone()
+    return journal.read_after(connection, position)[1]
+
+
+def read(connection: sqlite3.Connection, spans: Iterable[tuple[int, int, int]]) -> Iterator[Array]:
+    """For each series, first and last time: its records, in order of arrival."""
+    spans, newest = list(spans), unfiled(connection)
+    wanted = newest[np.isin(newest["series"], [series for series, _, _ in spans])]
+    newest_of = {int(chunk["series"][0]): chunk for chunk in by_series(wanted)}
+    for series, first_us, last_us in spans:
+        rows = connection.execute(
+            "SELECT id, records FROM history WHERE series = ? AND last_us >= ? AND first_us <= ?",
+            (series, first_us, last_us),
+        )
+        records = joined([*(journal.unpack(blob) for _, blob in sorted(rows)), newest_of.get(series, wanted[:0])])
+        yield records[(first_us <= records["time"]) & (records["time"] <= last_us)]
+
+
+def recent_span(connection: sqlite3.Connection, series: int) -> tuple[int, int, int]:
+    """For `read`: what the series' last few chunks cover, and all since."""
+    row = connection.execute(
+        "SELECT first_us FROM history WHERE series = ? ORDER BY last_us DESC LIMIT 1 OFFSET ?",
+        (series, _RECENT_CHUNKS - 1),
+    ).fetchone()
+    return series, row[0] if row else ALL_TIME[0], ALL_TIME[1]
+
+
+def hours_of(records: Array) -> list[Hour]:
+    measured, starts = _sorted_measurements(records, HOUR)
+    if not len(measured):
+        return []
+    firsts, values = measured[starts], measured["value"]
+    columns = firsts["series"], firsts["time"] // HOUR * HOUR, np.diff(starts, append=len(values))
+    sums = (operation.reduceat(values, starts) for operation in (np.add, np.minimum, np.maximum))
+    return list(zip(*(column.tolist() for column in (*columns, *sums)), strict=True))
+
+
+def latest_of(records: Array) -> Array:
+    """The latest measurement of each series."""
+    measured, starts = _sorted_measurements(records, ALL_TIME[1])
+    return np.asarray(measured[np.roll(starts, -1) - 1])
+
+
+def _sorted_measurements(records: Array, span_us: int) -> tuple[Array, Array]:
+    """By series and time, and the index at which each series' each span starts."""
+    measured = records[records["kind"] == Kind.MEASURED]
+    measured = measured[np.lexsort((measured["time"], measured["series"]))]
+    changes = np.diff(measured["series"].astype(int), prepend=-1) | np.diff(measured["time"] // span_us, prepend=0)
+    return measured, np.flatnonzero(changes)
