@@ -1,0 +1,1 @@
+"""Keras models to checked TFLite files, and videos to data sets."""
