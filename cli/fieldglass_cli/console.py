@@ -1,0 +1,65 @@
+"""What all commands share: how they are declared, how they print, and how they stop."""
+
+import json
+import signal
+import sys
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
+ConfigFile = Annotated[Path, typer.Option("--config", metavar="FILE", help="A config that `fieldglass init` wrote.")]
+Pictures = Annotated[list[Path], typer.Argument(metavar="PICTURES", help="Files and folders.")]
+OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
+Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+
+BAD_INPUT = 2
+
+
+def command_group(summary: str | None = None) -> typer.Typer:
+    return typer.Typer(help=summary, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+
+def show(result: Mapping[str, Any], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(result), flush=True)
+    else:
+        for name, value in result.items():
+            print(f"{name.replace('_', ' ')}: {value}")
+
+
+def show_table(rows: list[dict[str, Any]]) -> None:
+    cells = [
+        list(rows[0]),
+        *(
+            [
+                f"{value:.4g}" if isinstance(value, float) else "-" if value is None else str(value)
+                for value in row.values()
+            ]
+            for row in rows
+        ),
+    ]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for line in cells:
+        print("  ".join(cell.rjust(width) for cell, width in zip(line, widths, strict=True)))
+
+
+def complain(problem: object) -> None:
+    print("error:", " ".join(str(problem).splitlines()), file=sys.stderr)
+
+
+def stop_on_signal() -> threading.Event:
+    """Set by the first SIGTERM or Ctrl-C. A second ends the process at once, which loses nothing stored."""
+    stop = threading.Event()
+
+    def on_signal(number: int, _frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        # The handler interrupts the main thread, which may at that moment hold the event's lock.
+        threading.Thread(target=stop.set).start()
+
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, on_signal)
+    return stop

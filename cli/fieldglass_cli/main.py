@@ -1,0 +1,38 @@
+"""The entry point."""
+
+import logging
+import os
+import sqlite3
+import sys
+
+import typer
+
+from fieldglass.errors import FieldglassError, OutageError
+from fieldglass_cli import link, pictures, site, training
+from fieldglass_cli.console import BAD_INPUT, command_group, complain
+
+app = command_group("Pictures and sensor readings from field sites with almost no bandwidth.")
+for commands in (site.app, pictures.app, training.app):
+    app.add_typer(commands)
+app.add_typer(link.app, name="link")
+
+
+def main() -> None:
+    logging.basicConfig(format="%(message)s")
+    for package in ("", "_device", "_gateway", "_hardware", "_simulation", "_training", "_converters", "_cli"):
+        logging.getLogger(f"fieldglass{package}").setLevel(logging.INFO)
+    # Our matrices are small, and BLAS's idle threads would spin on the cores that intake needs.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    try:
+        sys.exit(app(sys.argv[1:] or ["--help"], standalone_mode=False))
+    except typer.TyperException as error:
+        complain(f"{error.format_message()} See --help.")
+    except OutageError as error:
+        complain(error)
+        sys.exit(1)
+    except (FieldglassError, sqlite3.Error) as error:
+        complain(error)
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}; check the path and its permissions" if error.filename else error)
+    sys.exit(BAD_INPUT)

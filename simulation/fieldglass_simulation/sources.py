@@ -1,0 +1,94 @@
+"""The demo's camera and sensors."""
+
+import itertools
+import json
+import math
+import random
+from collections.abc import Iterator
+from importlib import resources
+
+from paho.mqtt.client import Client
+
+from fieldglass.arrays import Pixels
+from fieldglass.pictures.files import read_rgb
+from fieldglass.tables.series import SeriesTable
+from fieldglass.times import SECOND, now_us
+
+Sample = tuple[int, dict[str, float]]
+"""A time, and the readings taken then."""
+
+_PHOTOS = ("rocket.jpg", "coffee.png", "chelsea.png", "astronaut.png")  # CC0 or public domain
+_SIMULATED_PERIOD_S, _SIMULATED_HISTORY = 0.5, 80
+_MISS_CHANCE, _OUTAGE_CHANCE, _OUTAGE_STEPS = 0.04, 0.01, 6
+_MESSAGES_PER_SECOND = 50
+
+
+class SamplePhotos:
+    """A camera that shows scikit-image's sample photos in turn."""
+
+    def __init__(self) -> None:
+        self._names = itertools.cycle(_PHOTOS)
+
+    def capture(self) -> Pixels:
+        return read_rgb((resources.files("skimage") / "data" / next(self._names)).read_bytes())
+
+    def close(self) -> None:
+        pass
+
+
+def simulated_weather() -> Iterator[Sample]:
+    """Starts a little in the past, so that the page has something to show at once."""
+    rng, gust = random.Random(0), 0.0
+    start_us = now_us() // SECOND * SECOND - round(_SIMULATED_HISTORY * _SIMULATED_PERIOD_S * SECOND)
+    for step in itertools.count():
+        day, gust = math.sin(step / 16), 0.85 * gust + rng.gauss(0, 0.3)
+        readings = {
+            "temperature_c": 14 + 6 * day + rng.gauss(0, 0.08),
+            "humidity_percent": 68 - 17 * day + rng.gauss(0, 0.5),
+            "water_level_m": 1.8 + 0.6 * math.sin(step / 9) + rng.gauss(0, 0.005),
+            "wind_m_s": abs(3 + day + gust),
+        }
+        yield (
+            start_us + round(step * _SIMULATED_PERIOD_S * SECOND),
+            {name: round(value, 2) for name, value in readings.items()},
+        )
+
+
+def recorded(table: SeriesTable) -> Iterator[Sample]:
+    for time_us, row in zip(table.times_us.tolist(), table.values, strict=True):
+        yield (
+            time_us,
+            {name: value for name, value in zip(table.names, row.tolist(), strict=True) if not math.isnan(value)},
+        )
+
+
+class Sensors:
+    """Publishes each sample, and keeps a few readings back so that there are gaps to fill."""
+
+    def __init__(self, client: Client, topic: str, samples: Iterator[Sample], is_live: bool) -> None:
+        self.readings_sent = self.messages_sent = 0
+        self._client, self._topic, self._samples, self._is_live = client, topic, samples, is_live
+        self._next = next(samples, None)
+        self._rng, self._silent_for = random.Random(0), dict[str, int]()
+
+    def step(self) -> float | None:
+        if self._next is None:
+            return None
+        time_us, readings = self._next
+        if self._is_live and time_us > now_us():
+            return (time_us - now_us()) / SECOND
+        self._next = next(self._samples, None)
+        # SenML, since a column may be named anything, even `time` or `id`.
+        pack = [
+            {"n": name, "v": value, "t": time_us / SECOND} for name, value in readings.items() if not self._misses(name)
+        ]
+        if pack:
+            self._client.publish(self._topic, json.dumps(pack), qos=1).wait_for_publish(10)
+            self.readings_sent += len(pack)
+            self.messages_sent += 1
+        return 0.0 if self._is_live else 1 / _MESSAGES_PER_SECOND
+
+    def _misses(self, name: str) -> bool:
+        left = _OUTAGE_STEPS if self._rng.random() < _OUTAGE_CHANCE else self._silent_for.get(name, 0) - 1
+        self._silent_for[name] = left
+        return left > 0 or self._rng.random() < _MISS_CHANCE
