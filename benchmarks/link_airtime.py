@@ -16,13 +16,13 @@ from statistics import fmean
 
 import numpy as np
 from PIL import Image
-from still_peers import AVIF, JPEG, WEBP, best_within, fewest_bytes
 
 from fieldglass.arrays import Pixels, size_of
 from fieldglass.link.airtime import Lora
 from fieldglass.pictures.files import find_pictures, read_rgb
 from fieldglass.pictures.quality import psnr_db
 from fieldglass.pictures.resize import lanczos
+from still_peers import AVIF, JPEG, WEBP, best_within, fewest_bytes
 
 LORA = Lora()
 
@@ -40,7 +40,18 @@ def peer_airtime_s(picture: Pixels, target_db: float) -> float:
 def replay(folder: Path, target_db: float, *options: str) -> dict[str, float]:
     """Fails unless every frame arrives at the PSNR asked for."""
     with tempfile.TemporaryDirectory() as out:
-        command = ["fieldglass", "link", "replay", str(folder), "--psnr", str(target_db), "--out", out, "--json", *options]
+        command = [
+            "fieldglass",
+            "link",
+            "replay",
+            str(folder),
+            "--psnr",
+            str(target_db),
+            "--out",
+            out,
+            "--json",
+            *options,
+        ]
         totals = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
         for path in find_pictures([folder]):
             assert psnr_db(read_rgb(path), read_rgb(Path(out, f"{path.stem}.png"))) >= target_db
@@ -56,12 +67,19 @@ def hevc_airtime_s(pictures: list[Pixels], target_db: float) -> float:
         for quantizer in (51, 45, 39, 33):
             source = f"-f rawvideo -pix_fmt rgb24 -s {size[0]}x{size[1]} -i -"
             settings = f"qp={quantizer}:bframes=0:keyint=-1:scenecut=0:info=0:log-level=none"
-            stream = _ffmpeg(f"{source} -pix_fmt yuv420p -c:v libx265 -preset slow -tune psnr -x265-params {settings} -f hevc -", raw)
-            decoded = np.frombuffer(_ffmpeg("-i - -f rawvideo -pix_fmt rgb24 -", stream), np.uint8).reshape(-1, size[1], size[0], 3)
+            stream = _ffmpeg(
+                f"{source} -pix_fmt yuv420p -c:v libx265 -preset slow -tune psnr -x265-params {settings} -f hevc -", raw
+            )
+            decoded = np.frombuffer(_ffmpeg("-i - -f rawvideo -pix_fmt rgb24 -", stream), np.uint8).reshape(
+                -1, size[1], size[0], 3
+            )
             quality_db = fmean(psnr_db(one, lanczos(other, full)) for one, other in zip(pictures, decoded, strict=True))
             points.append((quality_db, math.log(len(stream) / len(pictures))))
         if points[-1][0] >= target_db:
-            best_s = min(best_s, len(pictures) * radiohead_airtime_s(round(math.exp(np.interp(target_db, *zip(*points, strict=True))))))
+            best_s = min(
+                best_s,
+                len(pictures) * radiohead_airtime_s(round(math.exp(np.interp(target_db, *zip(*points, strict=True))))),
+            )
     return best_s
 
 
@@ -73,11 +91,19 @@ def _ffmpeg(arguments: str, data: bytes) -> bytes:
 def scene(folder: Path) -> float:
     pictures = [read_rgb(path) for path in find_pictures([folder])]
     target_db = round(fmean(psnr_db(picture, best_within(picture, WEBP, 2000)) for picture in pictures), 2)
-    peer_s, ours_s = sum(peer_airtime_s(picture, target_db) for picture in pictures), replay(folder, target_db)["airtime_s"]
+    peer_s, ours_s = (
+        sum(peer_airtime_s(picture, target_db) for picture in pictures),
+        replay(folder, target_db)["airtime_s"],
+    )
     hevc = f"{hevc_airtime_s(pictures, target_db) / peer_s:.2f}" if shutil.which("ffmpeg") else "not run"
-    print(f"{folder.name}: {target_db} dB; ours {ours_s / len(pictures):.2f} s a frame, {ours_s / peer_s:.3f} of the peer; HEVC {hevc}")
+    print(
+        f"{folder.name}: {target_db} dB; ours {ours_s / len(pictures):.2f} s a frame, "
+        f"{ours_s / peer_s:.3f} of the peer; HEVC {hevc}"
+    )
     for label, options in (("30% loss", []), ("in bursts of 4", ["--burst", "4"])):
-        lossy_s = fmean(replay(folder, target_db, "--loss", "0.3", "--seed", str(seed), *options)["airtime_s"] for seed in range(2))
+        lossy_s = fmean(
+            replay(folder, target_db, "--loss", "0.3", "--seed", str(seed), *options)["airtime_s"] for seed in range(2)
+        )
         print(f"  {label}: {lossy_s / (ours_s / 0.7):.2f} times the lossless airtime / 0.7", flush=True)
     return ours_s / peer_s
 
@@ -94,10 +120,17 @@ def stills(folder: Path) -> None:
             peer_s.append(peer_airtime_s(picture, target_db))
             if min(size_of(picture)) >= 512:
                 Image.fromarray(square := picture[:512, :512]).save(Path(alone, "still.png"))
-                published_s.append(replay(Path(alone), round(psnr_db(square, best_within(square, JPEG, 2000, (0.25,))), 2))["airtime_s"])
+                published_s.append(
+                    replay(Path(alone), round(psnr_db(square, best_within(square, JPEG, 2000, (0.25,))), 2))[
+                        "airtime_s"
+                    ]
+                )
     print(f"stills: {sum(ours_s) / sum(peer_s):.3f} of the peer; the worst {max(np.divide(ours_s, peer_s)):.3f}")
     if published_s:
-        print(f"512 px at the quality of a 2000-byte 128 px JPEG: mean {fmean(published_s):.2f} s, worst {max(published_s):.2f} s")
+        print(
+            f"512 px at the quality of a 2000-byte 128 px JPEG: "
+            f"mean {fmean(published_s):.2f} s, worst {max(published_s):.2f} s"
+        )
 
 
 if __name__ == "__main__":

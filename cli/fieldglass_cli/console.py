@@ -31,6 +31,13 @@ def show(result: Mapping[str, Any], as_json: bool) -> None:
             print(f"{name.replace('_', ' ')}: {value}")
 
 
+def show_rows(name: str, rows: list[dict[str, Any]], as_json: bool) -> None:
+    if as_json:
+        show({name: rows}, as_json)
+    else:
+        show_table(rows)
+
+
 def show_table(rows: list[dict[str, Any]]) -> None:
     cells = [
         list(rows[0]),

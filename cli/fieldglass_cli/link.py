@@ -17,6 +17,7 @@ from fieldglass_cli.console import (
     command_group,
     complain,
     show,
+    show_rows,
     show_table,
     stop_on_signal,
 )
@@ -60,10 +61,7 @@ def plan(
     from fieldglass.link.plan import plan
 
     rows = plan(_radio(region, frequency, bandwidth), spreading_factors or range(7, 13), frame_bytes)
-    if as_json:
-        show({"settings": rows}, as_json)
-    else:
-        show_table(rows)
+    show_rows("settings", rows, as_json)
 
 
 @app.command()

@@ -1,4 +1,4 @@
-"""Commands that train and convert models. They need the `train` extra."""
+"""Commands that prepare data, and train and convert models."""
 
 from importlib.util import find_spec
 from pathlib import Path
@@ -7,12 +7,15 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from fieldglass.errors import SetupError
-from fieldglass_cli.console import AsJson, OutFolder, Pictures, Seed, command_group, show
+from fieldglass_cli.console import AsJson, OutFolder, Pictures, Seed, command_group, show, show_rows
 
 app = command_group()
 train = command_group("Train a model. Repeating an interrupted command resumes it.")
 app.add_typer(train, name="train")
 
+Scale = Annotated[int, Option(min=2, max=4)]
+Validation = Annotated[list[Path] | None, Option(metavar="DIR", help="By default, every twentieth picture.")]
+Bfloat16 = Annotated[bool, Option("--bfloat16", help="Faster on processors that have it, far slower on others.")]
 Steps = Annotated[int, Option(min=1)]
 BatchSize = Annotated[int, Option(min=1, max=4096)]
 LearningRate = Annotated[float, Option(min=0, max=1)]
@@ -27,27 +30,55 @@ def _require_extra() -> None:
 def sr(
     pictures: Pictures,
     out: OutFolder,
-    scale: Annotated[int, Option(min=2, max=4)] = 4,
+    scale: Scale = 4,
     network: Annotated[str, Option(help="fast, srcnn-915, srcnn-935, srcnn-955, espcn, srresnet or hybrid.")] = "fast",
-    steps: Steps = 40_000,
+    validation: Validation = None,
+    through_codec: Annotated[bool, Option("--through-codec", help="Learn to restore what the link delivers.")] = False,
+    start_from: Annotated[str | None, Option(metavar="MODEL", help="Fine-tune this file or shipped model.")] = None,
+    steps: Annotated[int | None, Option(min=1, help="By default 40000, or 2000 when fine-tuning.")] = None,
     batch_size: BatchSize = 16,
-    learning_rate: LearningRate = 2e-3,
-    bfloat16: Annotated[
-        bool, Option("--bfloat16", help="Faster on processors that have it, far slower on others.")
-    ] = False,
+    learning_rate: Annotated[
+        float | None, Option(min=0, max=1, help="By default 0.002, or 0.0005 when fine-tuning.")
+    ] = None,
+    bfloat16: Bfloat16 = False,
     seed: Seed = 0,
     as_json: AsJson = False,
 ) -> None:
-    """Train a super-resolution network."""
+    """Train or fine-tune a super-resolution network, and convert it."""
     _require_extra()
     from fieldglass.pictures.files import find_pictures
     from fieldglass_training.fitting import Budget
-    from fieldglass_training.sr.train import train_upscaler
+    from fieldglass_training.sr.networks import network_named
+    from fieldglass_training.sr.train import Material, train_upscaler
 
-    trained = train_upscaler(
-        find_pictures(pictures), network, scale, Budget(steps, batch_size, learning_rate, seed), out, bfloat16
-    )
-    show({"run": str(out), **trained.card.training}, as_json)
+    material = Material(find_pictures(pictures), find_pictures(validation or []), scale, through_codec)
+    usual_steps, usual_rate = (2000, 5e-4) if start_from else (40_000, 2e-3)
+    budget = Budget(steps or usual_steps, batch_size, learning_rate or usual_rate, seed)
+    trained = train_upscaler(material, network_named(network), budget, out, bfloat16, start_from)
+    convert(out, out / f"{trained.card.name}.tflite", as_json=as_json)
+
+
+@train.command()
+def sr_grid(
+    pictures: Pictures,
+    out: OutFolder,
+    scale: Scale = 4,
+    validation: Validation = None,
+    steps: Steps = 1000,
+    batch_size: BatchSize = 8,
+    bfloat16: Bfloat16 = False,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Train the 24 hybrids of the published grid, and rank them by PSNR and int8 latency."""
+    _require_extra()
+    from fieldglass.pictures.files import find_pictures
+    from fieldglass_training.fitting import Budget
+    from fieldglass_training.sr.grid import search
+    from fieldglass_training.sr.train import Material
+
+    material = Material(find_pictures(pictures), find_pictures(validation or []), scale)
+    show_rows("candidates", search(material, Budget(steps, batch_size, 0, seed), out, bfloat16), as_json)
 
 
 @train.command()
@@ -65,7 +96,7 @@ def sensors(
     from fieldglass_training.sensors.general import train_general_filler
 
     trained = train_general_filler(Budget(steps, batch_size, learning_rate, seed), out)
-    show({"run": str(out), **trained.card.training}, as_json)
+    convert(out, out / f"{trained.card.name}.tflite", as_json=as_json)
 
 
 @app.command()
@@ -86,3 +117,18 @@ def convert(
     with replacing(out) as file:
         file.write(content)
     show({"model": str(out), "precision": card.precision, "bytes": len(content), **card.scores}, as_json)
+
+
+@app.command()
+def dataset(
+    sources: Annotated[list[Path], Argument(metavar="SOURCES", help="Videos, pictures, and folders of them.")],
+    out: OutFolder,
+    every: Annotated[
+        float, Option(metavar="SECONDS", min=0, max=1e6, help="Between the frames taken from a video.")
+    ] = 1.0,
+    as_json: AsJson = False,
+) -> None:
+    """Split videos and photos into train, validation and test, without near-duplicates."""
+    from fieldglass_converters.dataset import make_dataset
+
+    show(make_dataset(sources, out, every), as_json)

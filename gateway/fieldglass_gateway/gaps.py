@@ -19,7 +19,7 @@ from fieldglass_gateway.store.database import Database
 CURSOR = "filler"
 _RECORDS_PER_STEP = 20_000
 _STEP_EVERY_S, _SNAPSHOT_EVERY_S = 0.4, 60
-_SILENT_PERIODS, _SILENT_S = 5, 60
+_SILENT_PERIODS = 5
 
 
 class GapFilling:
@@ -27,7 +27,9 @@ class GapFilling:
 
     def __init__(self, config: GatewayConfig, database: Database, readings: ReadingIntake) -> None:
         self.silent: set[str] = set()
+        self.expects_readings = True
         self._database, self._readings = database, readings
+        self._silent_after_s = config.sensors.silent_after_s
         self._filler = Filler(Runner.load(config.sensors.model or "general-lstm"), config.sensors.max_gap_periods)
         for (snapshot,) in database.rows("SELECT state FROM snapshots WHERE name = ?", CURSOR):
             self._filler.restore(unpack_arrays(snapshot), time.monotonic())
@@ -45,7 +47,7 @@ class GapFilling:
             self._position, records = journal.read_after(reader, self._position, _RECORDS_PER_STEP)
         self._unsaved = self._filler.observe(records[records["kind"] == Kind.MEASURED], now)
         is_behind = len(records) >= _RECORDS_PER_STEP
-        if not is_behind and not self._readings.is_holding:
+        if self.expects_readings and not is_behind and not self._readings.is_holding:
             self._unsaved = joined([self._unsaved, self._filler.fill_overdue(now)])
             self._alert(now)
         self._save_fills()
@@ -79,7 +81,7 @@ class GapFilling:
     def _alert(self, now: float) -> None:
         names = self._readings.catalogue.names
         is_silent = (self._filler.periods_silent(now) > _SILENT_PERIODS) & (
-            self._filler.periods_silent(now - _SILENT_S) > 0
+            self._filler.periods_silent(now - self._silent_after_s) > 0
         )
         silent = {"/".join(names[series]) for series in np.flatnonzero(is_silent)}
         if changed := silent ^ self.silent:

@@ -84,6 +84,11 @@ class Gateway:
         unfilled = self._gaps and not self._gaps.is_caught_up
         return not (undelivered or unfilled or frames.next_to_restore(self.database))
 
+    def expect_silence(self) -> None:
+        """The sensors are being stopped on purpose, so what they no longer send is no gap."""
+        if self._gaps:
+            self._gaps.expects_readings = False
+
     def close(self) -> None:
         """What is not yet processed stays in the journal for the next start."""
         self._closing.close()

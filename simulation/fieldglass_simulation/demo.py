@@ -77,6 +77,7 @@ class Demo:
             log.info("running; open %s, and stop with Ctrl-C", gateway.page.url)
             stop.wait(seconds)
 
+            gateway.expect_silence()
             stop_sensors.set()
             publisher.join()
             node.stop_sources()

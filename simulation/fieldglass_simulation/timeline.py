@@ -25,24 +25,24 @@ class Timeline:
         self.stations: dict[str, Station] = {}
         self.log: list[Logged] = []
         self._modulation = modulation
-        self._on_air: dict[str, Transmission] = {}
+        self.on_air: dict[str, Transmission] = {}
 
     def step(self) -> bool:
         """Moves to the next event. False if there is none."""
         times = {
-            name: self._on_air[name].ends_at if name in self._on_air else station.due_at
+            name: self.on_air[name].ends_at if name in self.on_air else station.due_at
             for name, station in self.stations.items()
         }
         name = min(times, key=times.__getitem__)
         if times[name] == math.inf:
             return False
         self.now, station = max(self.now, times[name]), self.stations[name]
-        if name in self._on_air:
-            self._finish(name, self._on_air.pop(name))
+        if name in self.on_air:
+            self._finish(name, self.on_air.pop(name))
         elif self.air.carrier_at(name, self.now):
             station.give_way(self.now)
         elif packet := station.speak(self.now):
-            self._on_air[name] = self.air.transmit(name, packet, self._tuning(station), self.now)
+            self.on_air[name] = self.air.transmit(name, packet, self._tuning(station), self.now)
         return True
 
     def run(self, until: Callable[[], bool]) -> None:

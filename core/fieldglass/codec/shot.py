@@ -3,12 +3,14 @@
 from fieldglass.arrays import Pixels, Size, size_of
 from fieldglass.codec import planes
 from fieldglass.codec.budget import Budget
+from fieldglass.codec.frame import MAX_SIDE
 from fieldglass.codec.planes import Planes
 from fieldglass.pictures.quality import psnr_db
 from fieldglass.pictures.resize import lanczos
 
 _ZOOM_PER_STEP = 0.8
 _SMALLEST_SIDE = 16
+_LEAST_ROOM_DB = 1
 
 
 class Shot:
@@ -17,6 +19,9 @@ class Shot:
         self.sizes = [_shrunk(self.size, budget.scale)] if budget.scale else _ladder(self.size)
         """From the largest to the smallest."""
         self._planes: dict[Size, Planes] = {}
+        is_out_of_reach = budget.is_promise and self.ceiling_db(self.size) < budget.psnr_db + _LEAST_ROOM_DB
+        if is_out_of_reach and 2 * max(self.size) <= MAX_SIDE:  # at twice the size, chroma has a sample for each pixel
+            self.sizes = [(2 * self.size[0], 2 * self.size[1])]
 
     def planes_at(self, size: Size) -> Planes:
         if size not in self._planes:

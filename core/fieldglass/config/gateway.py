@@ -1,6 +1,5 @@
 """A gateway's settings. docs/config.md describes each."""
 
-import re
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -9,15 +8,10 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
 
+from fieldglass.config import topic_filters
 from fieldglass.config.loading import ExistingPath, LocalPath, Secret, Section, mistake
 from fieldglass.config.shared import Broker, Identity, Name, Radio, SerialPort, is_loopback
 from fieldglass.times import HOUR
-
-
-def _topic_filter(topic: str) -> str:
-    if not topic or not re.fullmatch(r"((\+|[^/+#\0]*)/)*(\+|#|[^/+#\0]*)", topic):
-        raise ValueError("`+` must be a whole level and `#` the whole last level, as in `site/+/air` or `site/#`")
-    return topic
 
 
 def _server_url(url: str) -> str:
@@ -29,7 +23,7 @@ def _server_url(url: str) -> str:
     return url.rstrip("/")
 
 
-TopicFilter = Annotated[str, AfterValidator(_topic_filter)]
+TopicFilter = Annotated[str, AfterValidator(topic_filters.check_filter)]
 
 
 class Mqtt(Broker):
@@ -68,6 +62,7 @@ class Sensors(Section):
     """A sensor that states an earlier time has not had its clock set."""
     fill: bool = True
     max_gap_periods: int = Field(default=96, ge=1, le=10_000)
+    silent_after_s: float = Field(default=60, ge=0)
     model: ExistingPath | None = None
 
     @cached_property
@@ -105,6 +100,20 @@ class GatewayConfig(Section):
     nodes: tuple[Node, ...] = ()
     cameras: tuple[JpegCamera, ...] = ()
     serial: tuple[SerialPort, ...] = ()
+
+    @property
+    def subscriptions(self) -> list[str]:
+        return topic_filters.fewest(
+            [*(self.mqtt.topics if self.mqtt else ()), *(camera.topic for camera in self.cameras)]
+        )
+
+    @model_validator(mode="after")
+    def _keep_topics_apart(self) -> "GatewayConfig":
+        try:
+            _ = self.subscriptions
+        except ValueError as error:
+            raise mistake("mqtt.topics", str(error)) from None
+        return self
 
     @model_validator(mode="after")
     def _tell_sources_apart(self) -> "GatewayConfig":

@@ -86,7 +86,7 @@ class Filler:
         sensors = self._sensors[series]
         sensors["last_us"] = measured["time"]
         sensors["intervals_s"] = np.column_stack([sensors["intervals_s"][:, 1:], interval_s])
-        sensors["period_s"] = cadence.period_s(sensors["intervals_s"])
+        sensors["period_s"] = cadence.period_s(sensors["intervals_s"], sensors["period_s"])
         sensors["fractional"] |= measured["value"] % 1 != 0
         self._step(series, sensors, measured["value"])
         return joined(revised)

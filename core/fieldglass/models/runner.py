@@ -1,5 +1,6 @@
 """Runs a model file. This is the only module that imports the TFLite runtime."""
 
+import ctypes
 import platform
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +33,8 @@ class Runner:
     def __init__(self, content: bytes, origin: str = "the model", compute: Compute = Compute()) -> None:
         self.card, self._origin = card_in(content, origin), origin
         try:
+            if compute.delegate:
+                ctypes.CDLL(compute.delegate)  # LiteRT's loader prints a traceback of its own if this fails
             delegates = [runtime.load_delegate(compute.delegate)] if compute.delegate else None
         except (OSError, ValueError) as error:
             raise SetupError(f"the delegate {compute.delegate} does not load ({error}); check its path") from None

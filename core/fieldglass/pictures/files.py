@@ -19,13 +19,18 @@ _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "GIF", "PPM", "TIFF")
 
 
 def find_pictures(places: Iterable[Path]) -> list[Path]:
-    """The files among `places`, and the pictures directly inside its folders, in name order."""
+    return find_files(places, SUFFIXES, "pictures")
+
+
+def find_files(places: Iterable[Path], suffixes: set[str], kind: str) -> list[Path]:
+    """The files among `places`, and those with such a suffix directly inside its folders, in name order."""
     found: list[Path] = []
     for place in places:
         if place.is_dir():
-            inside = sorted(filter(_is_picture, place.iterdir()), key=_name_order)
+            visible = (path for path in place.iterdir() if path.is_file() and not path.name.startswith("."))
+            inside = sorted((path for path in visible if path.suffix.lower() in suffixes), key=_name_order)
             if not inside:
-                raise InputError(f"{place} holds no pictures; name a folder with JPEG, PNG or similar files")
+                raise InputError(f"{place} holds no {kind}; name the folder that they lie directly in")
             found += inside
         elif place.exists():
             found.append(place)
@@ -81,10 +86,6 @@ def _to_pixels(image: Image.Image) -> Pixels:
     if image.has_transparency_data:
         return np.asarray(image.convert("RGBA"))
     return np.asarray(image.convert("L" if image.mode in ("1", "L") else "RGB"))
-
-
-def _is_picture(path: Path) -> bool:
-    return path.suffix.lower() in SUFFIXES and not path.name.startswith(".") and path.is_file()
 
 
 def _name_order(path: Path) -> list[str]:

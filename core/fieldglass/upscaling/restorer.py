@@ -18,5 +18,5 @@ def restore(
     shrink = full_size[0] / received.shape[1]
     if measured or size_of(received) == full_size:
         return lanczos(received, full_size), "lanczos"
-    model = upscaler(f"fast-x{min(max(math.ceil(shrink - 0.1), SCALES[0]), SCALES[-1])}")
+    model = upscaler(f"restore-x{min(max(math.ceil(shrink - 0.1), SCALES[0]), SCALES[-1])}")
     return lanczos(model(received), full_size), model.name

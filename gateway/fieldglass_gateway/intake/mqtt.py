@@ -27,9 +27,11 @@ class MqttIntake:
     def __init__(self, config: GatewayConfig, broker: Mqtt, database: Database, readings: ReadingIntake) -> None:
         self.broker_drops: float | None = None
         self._config, self._broker, self._database, self._readings = config, broker, database, readings
-        self.subscription = Subscription(
-            broker, [*broker.topics, *(camera.topic for camera in config.cameras), _BROKER_DROPS]
-        )
+        topics = [*config.subscriptions, _BROKER_DROPS]
+        with database.write() as writer:
+            writer.executemany("INSERT OR IGNORE INTO subscriptions VALUES (?)", zip(topics))
+            former = [topic for (topic,) in writer.execute("SELECT topic FROM subscriptions") if topic not in topics]
+        self.subscription = Subscription(broker, topics, former)
         self._unsaved: list[Message] = []
         self._route = lru_cache(maxsize=100_000)(self._find_route)
 

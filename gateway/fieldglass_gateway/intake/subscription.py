@@ -30,9 +30,9 @@ _UNSUPPORTED_PROTOCOL = 0x84
 class Subscription:
     """It runs on its caller's thread, so an acknowledgement can never stray onto a later connection."""
 
-    def __init__(self, config: Mqtt, topics: Sequence[str]) -> None:
+    def __init__(self, config: Mqtt, topics: Sequence[str], former_topics: list[str]) -> None:
         self.is_subscribed = False
-        self._config, self._topics = config, topics
+        self._config, self._topics, self._former_topics = config, topics, former_topics
         self._client: paho.Client | None = None
         self._inbox: list[Message] = []
         self._inbox_bytes = 0
@@ -102,6 +102,8 @@ class Subscription:
             self._refusal = f"the broker refuses us ({reason}); check `mqtt.username` and `mqtt.password`"
         else:
             client.subscribe([(topic, 1) for topic in self._topics])
+            if self._former_topics:  # the session remembers them, and they may overlap the new ones
+                client.unsubscribe(self._former_topics)
 
     def _on_subscribe(
         self, _client: paho.Client, _data: Any, _id: int, reasons: list[ReasonCode], _properties: Any

@@ -86,7 +86,7 @@ class InfluxServer:
     def _create_database(self) -> None:
         quoted = self._config.database.replace("\\", "\\\\").replace('"', '\\"')
         try:
-            self._call("POST", "/query", {"q": f'CREATE DATABASE "{quoted}"'})
+            self._call("POST", "/query", {"q": f'CREATE DATABASE "{quoted}"'}, b"")
         except ApiException as error:
             raise _as_ours(error) from None
 
@@ -112,7 +112,9 @@ class InfluxServer:
 
 
 def _as_ours(error: ApiException) -> Exception:
-    if error.status and 300 <= error.status < 500 and error.status not in (408, 429):
+    if not error.status:  # the client's way to report a TLS failure
+        return OutageError(f"cannot reach InfluxDB ({_reason(error)}); check `influx.ca_file`")
+    if 300 <= error.status < 500 and error.status not in (408, 429):
         return SetupError(
             f"InfluxDB answers {error.status} ({_reason(error)}); check the address, database and login in [influx]"
         )

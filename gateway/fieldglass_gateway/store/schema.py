@@ -31,6 +31,7 @@ MIGRATIONS = (
     );
     CREATE INDEX frames_by_camera ON frames (camera, id);
     CREATE INDEX frames_to_restore ON frames (id) WHERE restored_by IS NULL;
+    CREATE TABLE subscriptions (topic TEXT PRIMARY KEY);
     CREATE TABLE cursors (name TEXT PRIMARY KEY, position INTEGER NOT NULL);
     CREATE TABLE counters (name TEXT PRIMARY KEY, count INTEGER NOT NULL);
     CREATE TABLE snapshots (name TEXT PRIMARY KEY, state BLOB NOT NULL)

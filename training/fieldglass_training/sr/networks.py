@@ -9,6 +9,7 @@ import keras
 import numpy as np
 from keras import layers, ops
 
+from fieldglass.errors import InputError
 from fieldglass.models.card import UpscalerContract
 from fieldglass.upscaling.styles import Style
 
@@ -17,6 +18,7 @@ Tensor = Any
 
 @dataclass(frozen=True)
 class Network:
+    name: str
     style: Style
     body: Callable[[Tensor, int], Tensor]
 
@@ -72,12 +74,19 @@ def hybrid(picture: Tensor, scale: int, filters: Sequence[int] = (128, 128, 64, 
     return layers.Average()([espcn(picture, scale, filters), srresnet(picture, scale, blocks)])
 
 
-NETWORKS = {
-    "fast": Network("detail", _fast),
-    "srcnn-915": Network("refine", partial(_srcnn, middle=1)),
-    "srcnn-935": Network("refine", partial(_srcnn, middle=3)),
-    "srcnn-955": Network("refine", partial(_srcnn, middle=5)),
-    "espcn": Network("direct", espcn),
-    "srresnet": Network("direct", srresnet),
-    "hybrid": Network("direct", hybrid),
-}
+NETWORKS = (
+    Network("fast", "detail", _fast),
+    Network("srcnn-915", "refine", partial(_srcnn, middle=1)),
+    Network("srcnn-935", "refine", partial(_srcnn, middle=3)),
+    Network("srcnn-955", "refine", partial(_srcnn, middle=5)),
+    Network("espcn", "direct", espcn),
+    Network("srresnet", "direct", srresnet),
+    Network("hybrid", "direct", hybrid),
+)
+
+
+def network_named(name: str) -> Network:
+    by_name = {network.name: network for network in NETWORKS}
+    if name.lower() not in by_name:
+        raise InputError(f"there is no network {name}; choose one of {', '.join(by_name)}")
+    return by_name[name.lower()]

@@ -1,11 +1,13 @@
 """Training patches: pictures at several zooms, shrunk, cut at random, turned and mirrored."""
 
+import zlib
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from fieldglass.arrays import Array, Pixels, size_of
+from fieldglass.codec import av1, planes
 from fieldglass.errors import InputError
 from fieldglass.pictures.files import read_rgb
 from fieldglass.pictures.resize import lanczos, shrunk_pair
@@ -17,9 +19,19 @@ Degrade = Callable[[Pixels, int], tuple[Pixels, Pixels]]
 _ZOOMS = (1.0, 0.85, 0.7, 0.55)
 _MOST_PIXELS = 150_000_000  # keeps a large photo folder within a few gigabytes of memory
 
+_QUANTIZERS = range(20, 63)
+
+
+def coded_pair(picture: Pixels, scale: int) -> tuple[Pixels, Pixels]:
+    """Like `shrunk_pair`, but the small copy has crossed our codec, at a quantizer that the picture itself seeds."""
+    small, large = shrunk_pair(picture, scale)
+    quantizer = _QUANTIZERS[zlib.crc32(small.tobytes()) % len(_QUANTIZERS)]
+    coded = av1.encode_key(planes.to_planes(large, size_of(small)), quantizer)
+    return planes.to_rgb(av1.decode_key(coded, size_of(small))), large
+
 
 class Patches:
-    def __init__(self, paths: Sequence[Path], style: Style, scale: int, degrade: Degrade = shrunk_pair) -> None:
+    def __init__(self, paths: Sequence[Path], style: Style, scale: int, degrade: Degrade) -> None:
         self._growth = 1 if style == "refine" else scale
         self._side = 48 if style == "refine" else 32
         self._pairs: list[tuple[Array, Array]] = []

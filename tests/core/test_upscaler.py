@@ -1,0 +1,87 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from fieldglass import Compute, InputError, SetupError, Upscaler, read_picture
+from fieldglass.models.file import SHIPPED
+from fieldglass.models.runner import Runner
+from fieldglass.pictures.quality import psnr_db
+from fieldglass.pictures.resize import bicubic, shrunk_pair
+from fieldglass.upscaling import upscaler
+from support import photo, refusal, run, run_json, shared
+
+
+@pytest.mark.parametrize(("scale", "bicubic_db", "target_db"), [(2, 33.66, 37.3), (3, 30.39, 33.4), (4, 28.42, 31.25)])
+def test_set5(scale, bicubic_db, target_db):
+    scores = run_json("evaluate", shared("pictures/test/set5"), "--scale", scale)
+    assert scores["bicubic_psnr_db"] == pytest.approx(bicubic_db, abs=0.03)  # so the protocol is the papers'
+    assert scores["psnr_db"] >= target_db
+
+
+@pytest.mark.parametrize("scale", [2, 3, 4])
+def test_it_beats_bicubic_and_tiles_leave_no_trace(scale, monkeypatch):
+    small, large = shrunk_pair(photo("astronaut", 480, 360), scale)
+    whole = Upscaler(scale)(small)
+    assert psnr_db(large, whole) > psnr_db(large, bicubic(small, (480, 360))) + 1
+    monkeypatch.setattr(upscaler, "_TILE", 37)
+    assert np.abs(Upscaler(scale)(small).astype(int) - whole).max() <= 1  # OpenCV rounds a row's last pixels apart
+
+
+@pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.tflite")), ids=lambda path: path.stem)
+def test_shipped_models_are_quantized_and_run_wholly_on_xnnpack(path):
+    runner = Runner.load(path)
+    contract = runner.card.contract
+    runner(np.zeros((1, 16, 16, 1) if contract.task == "sr" else (1, 3 + 2 * contract.units), np.float32))
+    assert runner.card.name == path.stem and runner.card.precision.startswith("int8")
+    assert runner.operators_outside_delegate() == []
+
+
+def test_files_of_every_kind_come_out_as_a_viewer_shows_them(tmp_path):
+    rgb, turned = Image.fromarray(photo(width=48, height=32)), Image.Exif()
+    grey, see_through, turned[0x0112] = rgb.convert("L"), rgb.convert("RGBA"), 6
+    see_through.putalpha(grey)
+    files = {
+        "grey.png": (grey, grey, {}),
+        "alpha.png": (see_through, see_through, {}),
+        "palette.gif": (rgb.quantize(), rgb, {}),
+        "deep.png": (Image.fromarray(np.asarray(grey).astype(np.uint16) * 257), grey, {}),
+        "print.TIF": (rgb.convert("CMYK"), rgb, {}),
+        "turned.jpg": (rgb.rotate(90, expand=True), rgb, {"exif": turned, "quality": 98, "subsampling": 0}),
+    }
+    for name, (image, _, options) in files.items():
+        image.save(tmp_path / name, **options)
+    run("upscale", tmp_path, "--scale", 2, "--out", tmp_path / "out")
+    for name, (_, shown, _) in files.items():
+        assert psnr_db(Upscaler(2)(np.asarray(shown)), read_picture(tmp_path / "out" / f"{name[:-4]}.png")) > 30, name
+
+
+def test_bad_files_are_named_and_the_rest_go_on(tmp_path):
+    Image.fromarray(photo()).save(tmp_path / "c.jpg")
+    (tmp_path / "a.jpg").write_bytes((tmp_path / "c.jpg").read_bytes()[:900])
+    Image.new("1", (9000, 9000)).save(tmp_path / "b.png")
+    errors = run("upscale", tmp_path, "--out", tmp_path / "out", status=2).stderr
+    assert "a.jpg is not a readable picture" in errors and "b.png is over 50 megapixels" in errors
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["c.png"]
+
+
+def test_outputs_overwrite_neither_inputs_nor_each_other(tmp_path):
+    for name in ("a.png", "A.jpg", "a-2.bmp"):
+        Image.fromarray(photo(width=8, height=8)).save(tmp_path / name)
+    run("upscale", tmp_path, "--out", tmp_path / "out")
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["A.png", "a-2.png", "a-3.png"]
+    assert "would be overwritten" in refusal("upscale", tmp_path / "a.png", "--out", tmp_path)
+
+
+def test_misuse_is_explained(tmp_path):
+    (tmp_path / "m.tflite").write_bytes(b"junk")
+    for make, words in (
+        (lambda: Upscaler(5), "choose 2, 3 or 4"),
+        (lambda: Upscaler(2, "fast-x4"), "enlarges by 4, not 2"),
+        (lambda: Upscaler(model="general-lstm"), "task `sensors`"),
+        (lambda: Upscaler(model=tmp_path / "m.tflite"), "no model card"),
+        (lambda: Upscaler(2)(np.zeros((4, 4, 3))), "8-bit"),
+    ):
+        with pytest.raises(InputError, match=words):
+            make()
+    with pytest.raises(SetupError, match="delegate"):
+        Upscaler(2, compute=Compute(delegate=str(tmp_path / "none.so")))

@@ -1,0 +1,90 @@
+"""picamera2 and V4L2 cannot load here, so twins that follow their documented behaviour stand in."""
+
+import textwrap
+from typing import ClassVar
+
+import cv2
+import numpy as np
+import pytest
+
+from fieldglass.config.node import Camera
+from fieldglass.errors import OutageError, SetupError
+from fieldglass_hardware.cameras import WatchedCamera, start_picamera2, start_usb
+
+PICAMERA2 = """
+    import pathlib, time
+    import numpy as np
+
+    class Picamera2:
+        '''Looks at a red target, and hangs while a file named `stall` exists.'''
+
+        def __init__(self, camera_num=0):
+            self.config = self.started = None
+
+        def create_still_configuration(self, main, queue=True):
+            return {"main": main, "queue": queue}
+
+        def configure(self, config):
+            self.config = config
+
+        def start(self):
+            assert self.config
+            self.started = True
+
+        def capture_metadata(self):
+            assert self.started
+
+        def capture_array(self, name):
+            assert self.started and not self.config["queue"], "a queued frame would be stale"
+            while pathlib.Path(__file__).with_name("stall").exists():
+                time.sleep(1)
+            red = {"BGR888": (255, 0, 0), "RGB888": (0, 0, 255)}[self.config[name]["format"]]
+            return np.full((*self.config[name]["size"][::-1], 3), red, np.uint8)
+"""
+
+
+def test_the_pi_camera_gives_rgb_and_is_restarted_when_it_stalls(tmp_path, monkeypatch):
+    (tmp_path / "picamera2.py").write_text(textwrap.dedent(PICAMERA2))
+    monkeypatch.syspath_prepend(tmp_path)
+    camera = WatchedCamera(start_picamera2, Camera(width=64, height=48), deadline_s=6)
+    picture = camera.capture()
+    assert picture.shape == (48, 64, 3) and picture[0, 0].tolist() == [255, 0, 0]
+    (tmp_path / "stall").touch()
+    with pytest.raises(OutageError, match="stalled"):
+        camera.capture()
+    (tmp_path / "stall").unlink()
+    assert (camera.capture() == picture).all()
+    camera.close()
+
+
+def test_a_missing_camera_library_names_its_package(tmp_path, monkeypatch):
+    (tmp_path / "picamera2.py").write_text("import libcamera_that_is_not_there")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(SetupError, match="python3-picamera2"):
+        WatchedCamera(start_picamera2, Camera()).capture()
+
+
+class Webcam:
+    """Gives B, G, R, and four stale frames first."""
+
+    frames: ClassVar = []
+
+    def __init__(self, index, backend):
+        Webcam.frames = [np.zeros((4, 4, 3), np.uint8)] * 4 + [np.full((4, 4, 3), (0, 0, 255), np.uint8)]
+
+    def set(self, setting, value):
+        return True
+
+    def grab(self):
+        return self.read()[0]
+
+    def read(self):
+        return (True, self.frames.pop(0)) if self.frames else (False, None)
+
+
+def test_a_usb_camera_gives_a_fresh_rgb_picture_or_an_outage(monkeypatch):
+    monkeypatch.setattr(cv2, "VideoCapture", Webcam)
+    capture = start_usb(Camera(source="usb"))
+    assert capture()[0, 0].tolist() == [255, 0, 0]
+    with pytest.raises(OutageError, match="/dev/video0"):
+        capture()
