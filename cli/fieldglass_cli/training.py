@@ -6,8 +6,9 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from fieldglass.errors import SetupError
+from fieldglass.errors import InputError, SetupError
 from fieldglass_cli.console import AsJson, OutFolder, Pictures, Seed, command_group, show, show_rows
+from fieldglass_cli.wafer import Limit, MapFiles
 
 app = command_group()
 train = command_group("Train a model. Repeating an interrupted command resumes it.")
@@ -97,6 +98,29 @@ def sensors(
 
     trained = train_general_filler(Budget(steps, batch_size, learning_rate, seed), out)
     convert(out, out / f"{trained.card.name}.tflite", as_json=as_json)
+
+
+@train.command()
+def wafer(
+    files: MapFiles,
+    out: OutFolder,
+    recipe: Annotated[str | None, Option(help="The model's name; by default the first file's.")] = None,
+    limit: Limit = 5.0,
+    repeats: Annotated[int, Option(min=1, max=100, help="Seeds for each of the 30 models.")] = 3,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Train one recipe's MLP on labelled maps, and convert it."""
+    _require_extra()
+    from fieldglass.wafers.reading import read_all
+    from fieldglass_training.wafer.train import train_wafer
+
+    wafers = []
+    for result in read_all(files):
+        if isinstance(result, InputError):
+            raise result
+        wafers.append(result)
+    show(train_wafer(wafers, recipe or files[0].stem, limit, range(seed, seed + repeats), out), as_json)
 
 
 @app.command()

@@ -29,7 +29,12 @@ def _gain_on_last_value(outputs: Array, targets: Array) -> float:
     return float(1 - np.abs(outputs[:, 1] - targets).mean() / np.abs(targets).mean())
 
 
+def _verdicts_kept(outputs: Array, targets: Array) -> float:
+    return float(np.mean((outputs >= 0.5) == (targets >= 0.5)))
+
+
 YARDSTICKS = {
+    "wafer": Yardstick("verdicts_kept", _verdicts_kept, tolerance=0, precision="int8"),
     "sr": Yardstick("psnr_db", _psnr_db, tolerance=0.2, precision="int8"),
     # An LSTM's state is fed back at every step, so it stays in floats.
     "sensors": Yardstick("gain_on_last_value", _gain_on_last_value, tolerance=0.01, precision="int8-weights"),

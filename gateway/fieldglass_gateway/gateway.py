@@ -18,7 +18,7 @@ from fieldglass_gateway.intake.links import Link, store_arrivals
 from fieldglass_gateway.intake.mqtt import MqttIntake
 from fieldglass_gateway.intake.nodes import NodeIntake
 from fieldglass_gateway.intake.readings import ReadingIntake
-from fieldglass_gateway.intake.serial import SerialIntake
+from fieldglass_gateway.intake.serial import SerialIntake, read_probe
 from fieldglass_gateway.outputs import announcer, influx
 from fieldglass_gateway.page.app import site_app
 from fieldglass_gateway.page.server import PageServer
@@ -26,6 +26,7 @@ from fieldglass_gateway.store import frames, journal
 from fieldglass_gateway.store.retention import Retention
 from fieldglass_gateway.store.salvage import open_or_salvage, salvage
 from fieldglass_gateway.vision import Vision
+from fieldglass_gateway.wafers import WaferGrading
 from fieldglass_hardware import rfm9x
 from fieldglass_hardware.duty_file import open_duty_cycle
 from fieldglass_hardware.mqtt import MqttTransceiver, stop_client
@@ -80,9 +81,8 @@ class Gateway:
     @property
     def is_drained(self) -> bool:
         """All that was received has been restored, filled and delivered."""
-        undelivered = self._config.influx and journal.waiting(self.database, influx.CURSOR)[0]
-        unfilled = self._gaps and not self._gaps.is_caught_up
-        return not (undelivered or unfilled or frames.next_to_restore(self.database))
+        followers = self._wafers, self._gaps, self._influx  # in the order that they feed one another
+        return not frames.next_to_restore(self.database) and all(part.is_caught_up for part in followers if part)
 
     def expect_silence(self) -> None:
         """The sensors are being stopped on purpose, so what they no longer send is no gap."""
@@ -107,7 +107,10 @@ class Gateway:
             self.health.gauges["serial_dropped"] = lambda: serial.lines_dropped
             steps |= {f"serial {port.name}": partial(serial.read, port, self._stop) for port in config.serial}
             steps["serial"] = serial.save
-        return steps
+        probes = (probe for probe in config.wafers if probe.port)
+        return steps | {
+            f"probe {probe.name}": partial(read_probe, probe, self.database, self._stop) for probe in probes
+        }
 
     def _links(self, open_radio: Callable[[], Transceiver] | None) -> dict[str, Step]:
         config, links = self._config, list[Link]()
@@ -135,18 +138,21 @@ class Gateway:
     def _analysis(self) -> dict[str, Step]:
         vision = Vision(self._config.models, self.database)
         self.health.model_problems = vision.upscalers.problems
+        self._wafers = WaferGrading(self._config, self.database)
+        steps: dict[str, Step] = {"pictures": vision.step, "wafers": self._wafers.step}
         self._gaps = gaps.GapFilling(self._config, self.database, self._readings) if self._config.sensors.fill else None
         if self._gaps is None:
-            return {"pictures": vision.step}
+            return steps
         self._journal_readers.append(gaps.CURSOR)
         self._closing.callback(self._gaps.close)
         self.health.silent_sensors = self._gaps.silent
-        return {"pictures": vision.step, "gap filling": self._gaps.step}
+        return steps | {"gap filling": self._gaps.step}
 
     def _outputs(self) -> dict[str, Step]:
         config, steps = self._config, dict[str, Step]()
+        self._influx = None
         if config.influx:
-            output = influx.InfluxOutput(config.influx, config.site, self.database, self._readings)
+            self._influx = output = influx.InfluxOutput(config.influx, config.site, self.database, self._readings)
             self._closing.callback(output.server.close)
             self._journal_readers.append(influx.CURSOR)
             self._event_readers.append(influx.EVENT_CURSOR)

@@ -73,15 +73,17 @@ class Demo:
                 client, "replayed" if self.sensors else "simulated", samples, is_live=not self.sensors
             )
             stop_sensors = threading.Event()
-            publisher = Worker("sensors", sensors.step, stop_sensors)
+            probe = sources.Probe(client)
+            publishers = [Worker("sensors", sensors.step, stop_sensors), Worker("probe", probe.step, stop_sensors)]
             log.info("running; open %s, and stop with Ctrl-C", gateway.page.url)
             stop.wait(seconds)
 
             gateway.expect_silence()
             stop_sensors.set()
-            publisher.join()
+            for publisher in publishers:
+                publisher.join()
             node.stop_sources()
-            expected = counts_before["received"] + sensors.messages_sent
+            expected = counts_before["received"] + sensors.messages_sent + probe.messages_sent
             _wait_for(
                 lambda: node.is_drained and gateway.database.counters()["received"] >= expected and gateway.is_drained,
                 lambda: f"some data is still in flight ({'; '.join(gateway.health.report()['problems'])})",
@@ -113,6 +115,7 @@ class Demo:
             "page": {"port": self.port},
             "sensors": {"earliest": "1971-01-01"},
             "nodes": [identity],
+            "wafers": [{"name": "simulated-probe", "topic": sources.Probe.TOPIC}],
         }
         camera = {"source": "folder", "folder": ".", "interval_s": 1 if self.frames else 3}
         node = identity | {

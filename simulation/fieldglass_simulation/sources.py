@@ -1,4 +1,4 @@
-"""The demo's camera and sensors."""
+"""The demo's camera, sensors and wafer probe."""
 
 import itertools
 import json
@@ -7,12 +7,14 @@ import random
 from collections.abc import Iterator
 from importlib import resources
 
+import numpy as np
 from paho.mqtt.client import Client
 
 from fieldglass.arrays import Pixels
 from fieldglass.pictures.files import read_rgb
 from fieldglass.tables.series import SeriesTable
 from fieldglass.times import SECOND, now_us
+from fieldglass.wafers.films import as_csv, simulate_film
 
 Sample = tuple[int, dict[str, float]]
 """A time, and the readings taken then."""
@@ -21,6 +23,7 @@ _PHOTOS = ("rocket.jpg", "coffee.png", "chelsea.png", "astronaut.png")  # CC0 or
 _SIMULATED_PERIOD_S, _SIMULATED_HISTORY = 0.5, 80
 _MISS_CHANCE, _OUTAGE_CHANCE, _OUTAGE_STEPS = 0.04, 0.01, 6
 _MESSAGES_PER_SECOND = 50
+_WAFER_EVERY_S = 10
 
 
 class SamplePhotos:
@@ -92,3 +95,19 @@ class Sensors:
         left = _OUTAGE_STEPS if self._rng.random() < _OUTAGE_CHANCE else self._silent_for.get(name, 0) - 1
         self._silent_for[name] = left
         return left > 0 or self._rng.random() < _MISS_CHANCE
+
+
+class Probe:
+    """Publishes the map of a simulated film now and then."""
+
+    TOPIC = "probe"
+
+    def __init__(self, client: Client) -> None:
+        self.messages_sent = 0
+        self._client, self._rng = client, np.random.default_rng(0)
+
+    def step(self) -> float:
+        film = simulate_film(self._rng, f"film-{self.messages_sent + 1}", passes=3)
+        self._client.publish(self.TOPIC, as_csv([film]), qos=1).wait_for_publish(10)
+        self.messages_sent += 1
+        return _WAFER_EVERY_S

@@ -14,6 +14,7 @@ import pytest
 from PIL import Image
 
 from fieldglass.models.file import SHIPPED
+from fieldglass.wafers.films import as_csv, simulate_films
 from ports import SerialDevice
 from servers import InfluxDb, Mosquitto, VictoriaMetrics
 from sites import Site
@@ -273,3 +274,31 @@ def test_the_page_refuses_other_sites_and_wants_its_token(site_on, broker):
         .status
         == 200
     )
+
+
+def test_wafer_maps_come_by_serial_and_mqtt_and_go_to_the_page_influxdb_and_mqtt(site_on, broker, influx, tmp_path):
+    device, films = SerialDevice(tmp_path / "tty"), simulate_films(2, 3, False, seed=1)
+    site, announced = site_on(broker, "--influx", influx.url), broker.listen("fieldglass/farm/wafer")
+    site.add(f'[[wafers]]\nname = "bench"\nport = "{device.path}"')
+    site.add('[[wafers]]\nname = "line"\ntopic = "probe"\nlimit_percent = 50')
+    site.start().gateway.says("reading bench")
+    device.say(
+        "WAFER ID,W7\nsite,value\n" + "".join(f"{site},{value}\n" for site, value in enumerate(films[0].values, 1))
+    )
+    broker.publish([("probe", as_csv(films[1:])), ("probe", '{"values": [1, null, 3]}'), ("probe", "1\n2\n3")])
+    wait_for(
+        lambda: site.figure("wafers_refused") == 2 and len(announced) == len(influx.query("SELECT * FROM wafer")) == 2
+    )
+
+    grades = {grade["probe"]: grade for grade in site.api("wafers")["wafers"]}
+    assert (grades["bench"]["wafer"], grades["bench"]["uniform"], grades["line"]["uniform"]) == (
+        "W7",
+        films[0].is_uniform,
+        True,
+    )
+    assert (
+        Image.open(urllib.request.urlopen(f"{site.gateway.url}api/wafers/{grades['bench']['id']}/contour")).format
+        == "PNG"
+    )
+    assert all(row["contour"].startswith("data:image/png") for row in influx.query("SELECT * FROM wafer"))
+    assert "point 2 is missing" in str(site.api("site")["set_aside"]) and not site.export()

@@ -86,6 +86,22 @@ class JpegCamera(Section):
     scale: Literal[1, 2, 3, 4] = 2
 
 
+class WaferProbe(Section):
+    name: Name
+    topic: TopicFilter | None = None
+    port: str | None = None
+    baud: int = Field(default=9600, gt=0)
+    points: int = Field(default=49, ge=3, le=100_000)
+    limit_percent: float = Field(default=5.0, ge=0)
+    model: ExistingPath | None = None
+
+    @model_validator(mode="after")
+    def _have_one_source(self) -> "WaferProbe":
+        if (self.topic is None) == (self.port is None):
+            raise mistake("topic", "give either this or a serial `port`")
+        return self
+
+
 class GatewayConfig(Section):
     format: Literal[1] = 1
     site: Name
@@ -100,12 +116,17 @@ class GatewayConfig(Section):
     nodes: tuple[Node, ...] = ()
     cameras: tuple[JpegCamera, ...] = ()
     serial: tuple[SerialPort, ...] = ()
+    wafers: tuple[WaferProbe, ...] = ()
+
+    @property
+    def routes(self) -> dict[str, JpegCamera | WaferProbe]:
+        """The topics whose messages are not readings."""
+        routes: dict[str, JpegCamera | WaferProbe] = {camera.topic: camera for camera in self.cameras}
+        return routes | {probe.topic: probe for probe in self.wafers if probe.topic}
 
     @property
     def subscriptions(self) -> list[str]:
-        return topic_filters.fewest(
-            [*(self.mqtt.topics if self.mqtt else ()), *(camera.topic for camera in self.cameras)]
-        )
+        return topic_filters.fewest([*(self.mqtt.topics if self.mqtt else ()), *self.routes])
 
     @model_validator(mode="after")
     def _keep_topics_apart(self) -> "GatewayConfig":
@@ -121,10 +142,11 @@ class GatewayConfig(Section):
             ("nodes", "name", [node.name for node in self.nodes] + [camera.name for camera in self.cameras]),
             ("nodes", "address", [node.address for node in self.nodes]),
             ("nodes", "key", [node.key_bytes for node in self.nodes]),
+            ("wafers", "name", [probe.name for probe in self.wafers]),
             ("serial", "name", [port.name for port in self.serial]),
         ):
             if len(set(values)) < len(values):
                 raise mistake(key, f"give each its own `{what}`")
-        if self.cameras and self.mqtt is None:
-            raise mistake("mqtt", "add this section, as [[cameras]] send through a broker")
+        if self.routes and self.mqtt is None:
+            raise mistake("mqtt", "add this section, as a camera or probe names a topic")
         return self

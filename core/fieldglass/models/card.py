@@ -21,7 +21,16 @@ class FillerContract(BaseModel, frozen=True):
     units: int = Field(ge=1, le=1024)
 
 
-Contract = Annotated[UpscalerContract | FillerContract, Field(discriminator="task")]
+class WaferContract(BaseModel, frozen=True):
+    task: Literal["wafer"] = "wafer"
+    points: int
+    layout: list[tuple[float, float]] | None
+    means: tuple[float, float] = Field(description="The lowest and highest that it was trained on.")
+    largest_deviation_percent: float
+    simulated: bool
+
+
+Contract = Annotated[UpscalerContract | FillerContract | WaferContract, Field(discriminator="task")]
 
 
 class ModelCard(BaseModel, frozen=True):

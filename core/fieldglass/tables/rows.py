@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import itertools
+import re
 import zipfile
 import zlib
 from collections import Counter
@@ -53,6 +54,8 @@ def text_rows(text: str, origin: str) -> list[Row]:
             and _lines_split_alike([line.strip() for line in sample], " ") > len(sample) / 2
         ):
             separator, lines = " ", [line.lstrip(" ") for line in lines]
+        if separator == "," and _is_one_column_with_decimal_commas(lines[:_LINES_SNIFFED]):
+            separator = ";"
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         return _tidied((reader.line_num, cells) for cells in reader)
     except csv.Error as error:
@@ -64,6 +67,13 @@ def _lines_split_alike(lines: list[str], separator: str) -> int:
         len(cells) for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True) if len(cells) > 1
     )
     return max(widths.values(), default=0)
+
+
+def _is_one_column_with_decimal_commas(lines: list[str]) -> bool:
+    """As opposed to two columns of whole numbers, which have a header of two names or a first column that counts."""
+    pairs = [re.fullmatch(r"(\d{1,30}),\d+", line.strip()) for line in lines if "," in line]
+    firsts = [int(pair[1]) for pair in pairs if pair]
+    return len(firsts) == len(pairs) > 0 and not (firsts[0] <= 1 and firsts == sorted(set(firsts)))
 
 
 def _workbook_rows(path: Path) -> list[Row]:

@@ -1,4 +1,4 @@
-"""Takes readings, and JPEG pictures from third-party cameras, off the broker."""
+"""Takes readings, wafer maps and third-party cameras' pictures off the broker."""
 
 import io
 import re
@@ -9,10 +9,11 @@ from paho.mqtt.client import topic_matches_sub
 from PIL import ExifTags, Image
 
 from fieldglass.codec.frame import check_size
-from fieldglass.config.gateway import GatewayConfig, JpegCamera, Mqtt
+from fieldglass.config.gateway import GatewayConfig, JpegCamera, Mqtt, WaferProbe
 from fieldglass.errors import InputError
 from fieldglass.readings.values import number_of
 from fieldglass.times import Moment
+from fieldglass_gateway import wafers
 from fieldglass_gateway.intake.batch import Message
 from fieldglass_gateway.intake.readings import ReadingIntake
 from fieldglass_gateway.intake.subscription import Subscription
@@ -60,35 +61,34 @@ class MqttIntake:
                     for_readings.append(message)
                 elif message.topic == _BROKER_DROPS:
                     self.broker_drops = number_of(message.payload.decode(errors="replace"))
-                elif route and not message.retained:
-                    self._save_picture(route, message)
                 else:
-                    self._database.count({"received": 1, "ignored": 1})
+                    outcome = self._save_routed(route, message) if route and not message.retained else "ignored"
+                    self._database.count({"received": 1, outcome: 1})
             if for_readings:
                 self._readings.take(for_readings)
 
-    def _find_route(self, topic: str) -> JpegCamera | bool:
+    def _find_route(self, topic: str) -> JpegCamera | WaferProbe | bool:
         """False for a topic that the broker's session remembers but the config no longer names."""
-        cameras = (camera for camera in self._config.cameras if topic_matches_sub(camera.topic, topic))
+        routes = (route for pattern, route in self._config.routes.items() if topic_matches_sub(pattern, topic))
         patterns = (re.sub(r"^\$share/[^/]+/", "", pattern) for pattern in self._broker.topics)
-        return next(cameras, None) or any(topic_matches_sub(pattern, topic) for pattern in patterns)
+        return next(routes, None) or any(topic_matches_sub(pattern, topic) for pattern in patterns)
 
-    def _save_picture(self, camera: JpegCamera, message: Message) -> None:
+    def _save_routed(self, route: JpegCamera | WaferProbe, message: Message) -> str:
+        """Returns what became of it."""
+        arrived, payload = Moment.now(time.monotonic() - message.uptime_s), message.payload
+        if isinstance(route, WaferProbe):
+            is_new = wafers.add_message(self._database, route.name, payload, arrived, message.redelivered)
+            return "stored" if is_new else "duplicate"
         try:
-            width, height = _jpeg_size(message.payload)
+            width, height = _jpeg_size(payload)
         except InputError as error:
-            self._database.set_aside([(message.topic, str(error), message.payload)])
-            self._database.count({"received": 1, "rejected": 1})
-            return
-        taken, full_size = (
-            Moment.now(time.monotonic() - message.uptime_s),
-            (width * camera.scale, height * camera.scale),
-        )
+            self._database.set_aside([(message.topic, str(error), payload)])
+            return "rejected"
+        full_size = width * route.scale, height * route.scale
         frames.add(
-            self._database,
-            frames.Frame(camera.name, taken, full_size, False, len(message.payload), 0, ".jpg", message.payload),
+            self._database, frames.Frame(route.name, arrived, full_size, False, len(payload), 0, ".jpg", payload)
         )
-        self._database.count({"received": 1, "stored": 1})
+        return "stored"
 
 
 def _jpeg_size(payload: bytes) -> tuple[int, int]:

@@ -1,13 +1,18 @@
-"""Takes readings from the gateway's own serial ports."""
+"""Takes readings and wafer maps from the gateway's own serial ports."""
 
 import time
 from collections import deque
 from threading import Event
 
+from fieldglass.config.gateway import WaferProbe
 from fieldglass.config.shared import SerialPort
 from fieldglass.readings.serial_text import SerialText
+from fieldglass.times import Moment
+from fieldglass.wafers.probe_lines import ProbeLines
+from fieldglass_gateway import wafers
 from fieldglass_gateway.intake.batch import Message
 from fieldglass_gateway.intake.readings import ReadingIntake
+from fieldglass_gateway.store.database import Database
 from fieldglass_hardware.serial_lines import read_lines
 
 _MOST_WAITING = 100_000
@@ -36,3 +41,11 @@ class SerialIntake:
                 self._waiting.extendleft(reversed(messages))
                 raise
         return 0.2
+
+
+def read_probe(probe: WaferProbe, database: Database, stop: Event) -> None:
+    assert probe.port is not None
+    lines = ProbeLines(probe.points)
+    for line in read_lines(SerialPort(name=probe.name, port=probe.port, baud=probe.baud), stop):
+        for payload in lines.add(line, time.monotonic()):
+            wafers.add_message(database, probe.name, payload, Moment.now())

@@ -40,4 +40,5 @@ class Announcer:
 
 
 def _payload(event: events.Event) -> str:
-    return json.dumps({"format": 1, "id": event.id, "time": rfc3339(event.time_us), **event.tags, **event.fields})
+    fields = {name: value for name, value in event.fields.items() if name != "contour"}
+    return json.dumps({"format": 1, "id": event.id, "time": rfc3339(event.time_us), **event.tags, **fields})

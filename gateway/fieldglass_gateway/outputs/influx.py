@@ -18,6 +18,10 @@ class InfluxOutput:
         self._writer = LineWriter(site, lambda series: readings.catalogue.names[series])
         self._position, self._event_position = database.cursor(CURSOR), database.cursor(EVENT_CURSOR)
 
+    @property
+    def is_caught_up(self) -> bool:
+        return not (journal.waiting(self._database, CURSOR)[0] or events.after(self._database, self._event_position, 1))
+
     def step(self) -> float:
         database = self._database
         with database.read() as reader:

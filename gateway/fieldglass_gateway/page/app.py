@@ -47,6 +47,16 @@ def site_app(
                 return FileResponse(path)
         raise HTTPException(404, "There is no such picture.")
 
+    def wafers(_: Request) -> Response:
+        return JSONResponse({"wafers": views.latest_wafers(database)})
+
+    def contour(request: Request) -> Response:
+        for (png,) in database.rows(
+            "SELECT contour FROM wafers WHERE id = ? AND contour NOT NULL", min(request.path_params["id"], 2**62)
+        ):
+            return Response(png, media_type="image/png")
+        raise HTTPException(404, "There is no such contour map.")
+
     def sensors(request: Request) -> Response:
         offset, limit = _whole_number(request, "offset", 0, 10**9), _whole_number(request, "limit", 24, 100)
         points = _whole_number(request, "points", 120, 2000)
@@ -64,6 +74,8 @@ def site_app(
         Route("/api/site", site),
         Route("/api/cameras", cameras),
         Route("/api/frames/{id:int}/{which}", picture),
+        Route("/api/wafers", wafers),
+        Route("/api/wafers/{id:int}/contour", contour),
         Route("/api/sensors", sensors),
         Route("/api/sensors/{id:int}.csv", sensor_csv),
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),

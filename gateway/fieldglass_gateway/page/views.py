@@ -1,5 +1,6 @@
 """What the page shows, read from the store."""
 
+import json
 from typing import Any
 
 from fieldglass.arrays import Array
@@ -9,6 +10,8 @@ from fieldglass_gateway.store import history
 from fieldglass_gateway.store.catalogue import Catalogue
 from fieldglass_gateway.store.database import Database
 
+_WAFERS_SHOWN = 8
+
 
 def latest_frames(database: Database) -> list[dict[str, Any]]:
     keys = "frame", "camera", "time", "width", "height", "bytes", "airtime_s", "restored_by"
@@ -17,6 +20,16 @@ def latest_frames(database: Database) -> list[dict[str, Any]]:
         WHERE id IN (SELECT max(id) FROM frames WHERE disk_bytes > 0 GROUP BY camera) ORDER BY camera"""
     )
     return [dict(zip(keys, row, strict=True)) | {"time": rfc3339(row[2])} for row in rows]
+
+
+def latest_wafers(database: Database) -> list[dict[str, Any]]:
+    rows = database.rows(
+        "SELECT id, time_us, probe, grade, contour NOT NULL FROM wafers ORDER BY id DESC LIMIT ?", _WAFERS_SHOWN
+    )
+    return [
+        {"id": id, "time": rfc3339(time_us), "probe": probe, "has_contour": bool(has_contour), **json.loads(grade)}
+        for id, time_us, probe, grade, has_contour in rows
+    ]
 
 
 def sensors(

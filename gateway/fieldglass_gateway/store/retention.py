@@ -28,7 +28,7 @@ class Retention:
             return 2.0
         first, second = self._drop_pictures, self._drop_history
         cuts = (first, second) if picture_bytes > database_bytes else (second, first)
-        made_room = any(cut() for cut in (*cuts, self._drop_undelivered, self._drop_hours))
+        made_room = any(cut() for cut in (*cuts, self._drop_wafers, self._drop_undelivered, self._drop_hours))
         with self._database.write() as writer:
             [free_pages] = writer.execute("PRAGMA freelist_count").fetchone()
             for _ in range(free_pages):  # Python's sqlite3 steps this statement once, which frees one page
@@ -68,6 +68,13 @@ class Retention:
     def _drop_history(self) -> bool:
         """Safe for undelivered readings too, since the journal still has those."""
         return self._drop_oldest("history")
+
+    def _drop_wafers(self) -> bool:
+        with self._database.write() as writer:
+            graded = writer.execute(
+                "DELETE FROM probe_messages WHERE id <= ?", [self._database.cursor("wafers")]
+            ).rowcount
+        return bool(graded) or self._drop_oldest("wafers")
 
     def _drop_hours(self) -> bool:
         return self._drop_oldest("hours")

@@ -87,7 +87,7 @@ def _readable_rows(damaged: sqlite3.Connection, table: str) -> Iterator[tuple[An
 def _mend_references(writer: sqlite3.Connection) -> None:
     """New rows must come after every cursor, and no lost series' number may pass to another sensor."""
     [furthest] = writer.execute("SELECT coalesce(max(position), 0) FROM cursors").fetchone()
-    for table in ("journal", "events"):
+    for table in ("journal", "events", "probe_messages"):
         [last] = writer.execute(f"SELECT coalesce(max(id), 0) FROM {table}").fetchone()
         writer.execute("DELETE FROM sqlite_sequence WHERE name = ?", [table])
         writer.execute("INSERT INTO sqlite_sequence VALUES (?, ?)", (table, max(last, furthest)))

@@ -27,10 +27,17 @@ MIGRATIONS = (
     CREATE TABLE frames (
         id INTEGER PRIMARY KEY AUTOINCREMENT, camera TEXT, boot TEXT, uptime_s REAL, time_us INTEGER,
         width INTEGER, height INTEGER, measured INTEGER, bytes INTEGER, airtime_s REAL, suffix TEXT,
-        restored_by TEXT, disk_bytes INTEGER, results TEXT, picture BLOB
+        restored_by TEXT, disk_bytes INTEGER, picture BLOB
     );
     CREATE INDEX frames_by_camera ON frames (camera, id);
     CREATE INDEX frames_to_restore ON frames (id) WHERE restored_by IS NULL;
+    CREATE TABLE probe_messages (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, boot TEXT, uptime_s REAL, time_us INTEGER, probe TEXT, payload BLOB
+    );
+    CREATE TABLE wafers (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, boot TEXT, uptime_s REAL, time_us INTEGER,
+        probe TEXT, grade TEXT, contour BLOB
+    );
     CREATE TABLE subscriptions (topic TEXT PRIMARY KEY);
     CREATE TABLE cursors (name TEXT PRIMARY KEY, position INTEGER NOT NULL);
     CREATE TABLE counters (name TEXT PRIMARY KEY, count INTEGER NOT NULL);

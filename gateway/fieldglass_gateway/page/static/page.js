@@ -82,9 +82,44 @@ async function refreshSensors() {
   byId("more").textContent = rest ? `And ${number(rest)} more; search to find them.` : total ? "" : none;
 }
 
+function modelVerdict({ model, model_uniform, model_confidence, model_simulated, model_refusal }) {
+  if (!model) return "";
+  const name = model_simulated ? `${model}, trained on simulated films,` : model;
+  if (model_refusal) return `${name} gives no verdict: ${model_refusal}`;
+  return `${name} says ${model_uniform ? "" : "not "}uniform (${Math.round(100 * model_confidence)}%)`;
+}
+
+function waferCard(grade) {
+  const { id, wafer, probe, time, uniform, nonuniformity_percent, limit_percent, has_contour } = grade;
+  const contour = { class: "contour", src: `api/wafers/${id}/contour`, alt: `Contour map of ${wafer}` };
+  return element(
+    "article",
+    {},
+    element("h3", {}, `${wafer} at ${probe}`),
+    element("p", { class: uniform ? "value" : "value alarm" }, uniform ? "Uniform" : "Not uniform"),
+    element("p", {}, `${nonuniformity_percent.toFixed(2)}% against a limit of ${limit_percent}%`),
+    element("p", {}, modelVerdict(grade)),
+    has_contour ? element("img", contour) : "",
+    element("p", { class: "quiet" }, utc(time)),
+  );
+}
+
+let lastWaferShown;
+function showWafers({ wafers }) {
+  if (wafers[0]?.id === lastWaferShown) return;
+  lastWaferShown = wafers[0]?.id;
+  byId("wafers").hidden = !wafers.length;
+  byId("wafers").lastElementChild.replaceChildren(...wafers.map(waferCard));
+}
+
 async function refresh() {
   try {
-    await Promise.all([api("site").then(showSite), api("cameras").then(showCameras), refreshSensors()]);
+    await Promise.all([
+      api("site").then(showSite),
+      api("cameras").then(showCameras),
+      api("wafers").then(showWafers),
+      refreshSensors(),
+    ]);
   } catch {
     showStatus("The gateway does not answer", true);
   }

@@ -1,0 +1,1 @@
+"""Wafer maps: reading, grading and drawing them."""
