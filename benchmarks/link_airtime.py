@@ -109,7 +109,7 @@ def scene(folder: Path) -> float:
 
 
 def stills(folder: Path) -> None:
-    """Each still is sent alone, so each also pays for a greeting."""
+    """Each has its own PSNR, so each is sent alone, and pays for the greeting that a node makes once a day."""
     ours_s, peer_s, published_s = [], [], []
     with tempfile.TemporaryDirectory() as alone:
         for path in find_pictures([folder]):

@@ -61,8 +61,8 @@ class Mosquitto(Server):
         )
         return "mosquitto", "-c", self.folder / "conf"
 
-    def client(self, prepare=lambda client: None):
-        client = paho.Client(paho.CallbackAPIVersion.VERSION2)
+    def client(self, prepare=lambda client: None, **options):
+        client = paho.Client(paho.CallbackAPIVersion.VERSION2, **options)
         prepare(client)
         client.connect("127.0.0.1", self.port)
         client.loop_start()

@@ -5,7 +5,7 @@ import queue
 import socket
 import ssl
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from paho.mqtt import client as paho
 from paho.mqtt.enums import CallbackAPIVersion
@@ -20,14 +20,13 @@ log = logging.getLogger(__name__)
 
 KEEPALIVE_S = 30
 
+Client = TypeVar("Client", bound=paho.Client)
 
-def new_client(broker: Broker, client_id: str = "", **options: Any) -> paho.Client:
+
+def new_client(kind: type[Client], broker: Broker, client_id: str = "") -> Client:
     """With a `client_id`, the broker keeps the session."""
-    if broker.protocol == "5":
-        options["protocol"] = paho.MQTTv5
-    else:
-        options["clean_session"] = not client_id
-    client = paho.Client(CallbackAPIVersion.VERSION2, client_id, **options)
+    options: dict[str, Any] = {"protocol": paho.MQTTv5} if broker.protocol == "5" else {"clean_session": not client_id}
+    client = kind(CallbackAPIVersion.VERSION2, client_id, **options)
     if broker.username and broker.password:
         client.username_pw_set(broker.username, broker.password.get_secret_value())
     if broker.tls:
@@ -54,7 +53,7 @@ def start_client(
         elif topics:
             client.subscribe([(topic, 0) for topic in topics])
 
-    client = new_client(broker)
+    client = new_client(paho.Client, broker)
     client.on_connect, client.on_message = on_connect, on_message
     client.reconnect_delay_set(1, 10)
     client.connect_async(broker.host, broker.port, KEEPALIVE_S)

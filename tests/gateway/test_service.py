@@ -11,6 +11,9 @@ import urllib.error
 import urllib.request
 
 import pytest
+from paho.mqtt.client import MQTTv5
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 from PIL import Image
 
 from fieldglass.models.file import SHIPPED
@@ -93,6 +96,20 @@ def test_overlapping_and_former_topics_double_nothing(site_on, broker):
     broker.publish([("s/x", "1"), ("s/end", "1")])
     wait_for(lambda: site.api("sensors", q="end")["total"])
     assert [row["sensor"] for row in site.export()] == ["s/end", "s/x"]
+
+
+@pytest.mark.parametrize("protocol", ["5", "3.1.1"])
+def test_messages_of_any_qos_and_with_properties(protocol, site_on, broker):
+    site = site_on(broker).add(f'protocol = "{protocol}"', under="[mqtt]").start()
+    properties = Properties(PacketTypes.PUBLISH)
+    properties.UserProperty = "long enough for two length bytes", "x" * 300
+    client = broker.client(protocol=MQTTv5)
+    for qos in range(3):
+        message = {"topic": "s/x", "payload": str(qos), "qos": qos}
+        client.publish(**message)
+        client.publish(**message, properties=properties).wait_for_publish(10)
+    wait_for(lambda: site.figure("stored") == 6)
+    assert sorted(row["value"] for row in site.export()) == ["0.0", "0.0", "1.0", "1.0", "2.0", "2.0"]
 
 
 def test_it_resubscribes_to_a_broker_that_forgot_it(site_on, broker):

@@ -42,8 +42,9 @@ class References(NamedTuple):
     """The scene as it looked in a finer picture, which shows what a passer-by has uncovered."""
 
 
-def encode_key(picture: Planes, quantizer: int) -> bytes:
-    encoder = libaom.Encoder(_whole_blocks(size_of(picture[0])), _OPTIONS)
+def encode_key(picture: Planes, quantizer: int, speed: int = 3) -> bytes:
+    """`speed` is from 1 to 4, whose sequence headers differ only in tools that a key frame does not use."""
+    encoder = libaom.Encoder(_whole_blocks(size_of(picture[0])), _OPTIONS | {"cpu-used": speed})
     return _split_obus(encoder.encode(_padded(picture), quantizer))[_FRAME]
 
 

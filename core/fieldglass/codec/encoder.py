@@ -17,19 +17,21 @@ from fieldglass.codec.shot import Shot
 from fieldglass.codec.spots import with_spots
 from fieldglass.pictures.resize import lanczos
 
-_KEY_SEARCH = Search(av1.FINEST, av1.COARSEST, db_per_step=0.2, growth_per_step=0.06)
+_KEY_SEARCH = Search(av1.FINEST, av1.COARSEST, db_per_step=0.25, growth_per_step=0.06)
 _INTER_SEARCH = Search(av1.FINEST, av1.COARSEST, db_per_step=0.15, growth_per_step=0.1)
 _WEBP_SEARCH = Search(webp.LOSSLESS + 1, webp.COARSEST, db_per_step=0.07, growth_per_step=0.015)
 
-# AV1 does best on a large picture coded coarsely: one whose shrinking alone would cost far less than we may lose.
-_HEADROOM_DB, _LEAST_HEADROOM_DB, _WEBP_HEADROOM_DB = 8, 4, 3
+# The size is right when shrinking alone would leave this much more than the PSNR we aim for.
+_KEY_HEADROOM_DB, _LEAST_HEADROOM_DB, _WEBP_HEADROOM_DB = 4, 4, 3
+_TRIMS, _CLOSE_ENOUGH_DB, _DB_PER_E_FOLD = 2, 0.05, 5
+_SMALL_KEY_PIXELS = 130_000  # up to this, there is time for libaom's slower search
 _PIXELS_PER_BYTE, _WEBP_PIXELS_PER_BYTE = 70, 20
 _SAME_VIEW = 0.35
-_ANCHOR_STEPS_FINER = 8
+_ANCHOR_STEPS_FINER = 5
 _SHARE_FOR_SPOTS = 0.05
 
 # Effort is counted in coded pixels, not in seconds, so that a frame is coded alike on any machine.
-_KEY_EFFORT, _INTER_EFFORT, _EFFORT_PER_BYTE = 1_400_000, 700_000, 150
+_KEY_EFFORT, _INTER_EFFORT, _EFFORT_PER_BYTE = 1_100_000, 700_000, 150
 
 
 @dataclass(frozen=True)
@@ -99,14 +101,24 @@ def _shows_same_view(shot: Shot, memory: Memory) -> bool:
 
 def _key(shot: Shot, budget: Budget) -> Draft:
     def attempt(size: Size, quantizer: int) -> Draft:
-        sizes = Sizes(shot.size, size)
-        data = av1.encode_key(shot.planes_at(size), quantizer)
-        return _draft(shot, CodedFrame(Coding.KEY, sizes, data), av1.decode_key(data, size), quantizer)
+        data = av1.encode_key(shot.planes_at(size), quantizer, speed=2 if size[0] * size[1] <= _SMALL_KEY_PIXELS else 3)
+        return _draft(shot, CodedFrame(Coding.KEY, Sizes(shot.size, size), data), av1.decode_key(data, size), quantizer)
 
     def search(size: Size) -> Draft:
-        return _KEY_SEARCH.run(partial(attempt, size), budget, 53, _tries(_KEY_EFFORT, size, 1000))
+        draft = _KEY_SEARCH.run(partial(attempt, size), budget, 52, _tries(_KEY_EFFORT, size, 1000))
+        if size[0] * size[1] > _SMALL_KEY_PIXELS or budget.scale or not budget.reached_by(draft):
+            return draft
+        # A step of the quantizer is 6% of the bytes. Trimming the size takes finer steps.
+        best = draft
+        for _ in range(_TRIMS):
+            if 0 <= (spare_db := min(draft.psnr_db - budget.psnr_db, 1)) < _CLOSE_ENOUGH_DB:
+                break
+            zoom = math.exp((_CLOSE_ENOUGH_DB / 2 - spare_db) / _DB_PER_E_FOLD)
+            size = min(math.ceil(size[0] * zoom), shot.sizes[0][0]), min(math.ceil(size[1] * zoom), shot.sizes[0][1])
+            best = budget.best(best, draft := attempt(size, draft.quantizer))
+        return best
 
-    sizes = shot.sizes_from(budget.psnr_db + _HEADROOM_DB, budget.max_bytes * _PIXELS_PER_BYTE)
+    sizes = shot.sizes_from(budget.psnr_db + _KEY_HEADROOM_DB, budget.max_bytes * _PIXELS_PER_BYTE)
     return _first_that_fits(sizes, budget, search)
 
 

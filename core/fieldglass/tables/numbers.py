@@ -24,11 +24,26 @@ _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
 class Numbers:
+    """1,234 and 1.234 can each be read two ways. The table's other cells, such as 1,5 or 0.25, settle which."""
+
     def __init__(self, rows: Sequence[Row], origin: str) -> None:
-        self._has_decimal_comma = _has_decimal_comma(rows, origin)
+        self._has_decimal_comma = self._has_decimal_point = False
+        if not any("," in cell for row in rows for cell in row.cells):
+            return
+        doubtful = None
+        for row in rows:
+            for cell in row.cells:
+                point, comma = _with_point(cell), _with_comma(cell)
+                self._has_decimal_point |= comma is None and point is not None
+                self._has_decimal_comma |= point is None and comma is not None
+                if "," in cell and point is not None:
+                    doubtful = doubtful or f"{origin}, line {row.line}: {cell}"
+        if doubtful and not (self._has_decimal_comma or self._has_decimal_point):
+            raise InputError(f"{doubtful} may have a decimal comma or a thousands separator; save numbers with neither")
 
     def __call__(self, cell: str) -> float | None:
-        first, second = (_with_comma, _with_point) if self._has_decimal_comma else (_with_point, _with_comma)
+        comma_first = self._has_decimal_comma and ("," in cell or not self._has_decimal_point)
+        first, second = (_with_comma, _with_point) if comma_first else (_with_point, _with_comma)
         value = first(cell)
         return second(cell) if value is None else value
 
@@ -44,18 +59,3 @@ def _with_point(cell: str) -> float | None:
 
 def _with_comma(cell: str) -> float | None:
     return _with_point(cell.translate(_SWAP_MARKS))
-
-
-def _has_decimal_comma(rows: Sequence[Row], origin: str) -> bool:
-    """The first cell that can be read only one way settles it. 1,234 can be read both ways."""
-    doubtful = None
-    for row in rows:
-        for cell in row.cells:
-            point, comma = _with_point(cell), _with_comma(cell)
-            if (point is None) != (comma is None):
-                return point is None
-            if point != comma and "," in cell:
-                doubtful = doubtful or f"{origin}, line {row.line}: {cell}"
-    if doubtful:
-        raise InputError(f"{doubtful} may have a decimal comma or a thousands separator; save the numbers with neither")
-    return False

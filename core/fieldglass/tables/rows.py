@@ -18,6 +18,9 @@ from fieldglass.errors import InputError
 MAX_TEXT_BYTES = 500_000_000
 _SEPARATORS = "\t;|,"  # of two that split equally well, the comma is more likely a decimal mark
 _LINES_SNIFFED = 200
+_UNIT = re.compile(
+    r"-?|\(\D.*\)|\[\D.*\]|[%°Å].{0,3}|[nuµmck]?(m|g|s|V|W|Pa|ohms?|Ω)(/\w{1,3})?|hPa|pp[mb]|units?", re.IGNORECASE
+)
 
 
 class Row(NamedTuple):
@@ -29,7 +32,7 @@ class Row(NamedTuple):
 
 
 def read_rows(path: Path) -> list[Row]:
-    """Without empty rows, empty cells at the ends of rows, or spaces around cells."""
+    """Without empty rows, a row of units, empty cells at the ends of rows, or spaces around cells."""
     try:
         if path.suffix.lower() == ".xlsx":
             return _workbook_rows(path)
@@ -103,6 +106,15 @@ def _tidied(numbered: Iterable[tuple[int, list[str]]]) -> list[Row]:
         cells = [cell.strip() for cell in raw]
         while cells and not cells[-1]:
             cells.pop()
-        if cells:
+        if cells and not (rows and _gives_units(cells, rows[-1].cells)):
             rows.append(Row(line, cells))
     return rows
+
+
+def _gives_units(cells: list[str], above: list[str]) -> bool:
+    """A second header row, such as `-, (mm), °C`."""
+    return (
+        len(cells) > 1
+        and all(map(_UNIT.fullmatch, cells))
+        and not any(cell.lstrip("-")[:1].isdigit() for cell in above)
+    )

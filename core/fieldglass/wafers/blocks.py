@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from fieldglass.tables.numbers import Numbers
 from fieldglass.tables.rows import Row
-from fieldglass.wafers.columns import Role, plain_name, role_of
+from fieldglass.wafers.columns import Column, Role, named_columns, plain_name, role_of, unnamed_columns
 
 _STATISTICS = {"mean", "average", "avg", "min", "max", "range", "stddev", "std dev", "std", "sigma", "total"}
 _FAILED_POINT = re.compile(r"nan|#?n/?a|null|none|inf|err(or)?|fail(ed)?|missing|o(v)?l|[-?*x]+|#.*[!?]", re.IGNORECASE)
@@ -19,6 +19,14 @@ class Block:
     notes: list[Row] = field(default_factory=list)
     header: Row | None = None
     body: list[Row] = field(default_factory=list)
+
+    def columns(self, number: Numbers) -> list[Column]:
+        if self.header is None:
+            return unnamed_columns(self.body, number)
+        # An ellipsometer calls every column `Value`, and says further up what each holds.
+        kinds = next((row for row in self.notes if plain_name(row.cells[0]) == "result type"), self.header)
+        names = [kinds.cell(place) or name if name == "Value" else name for place, name in enumerate(self.header.cells)]
+        return named_columns(names)
 
     @property
     def wafer_name(self) -> str | None:

@@ -38,8 +38,8 @@ def role_of(cell: str) -> Role:
     return next(role for role in Role if re.fullmatch(role.value, plain_name(cell)))
 
 
-def named_columns(header: Row) -> list[Column]:
-    return [Column(place, cell, role_of(cell) if cell else Role.OTHER) for place, cell in enumerate(header.cells)]
+def named_columns(names: list[str]) -> list[Column]:
+    return [Column(place, cell, role_of(cell) if cell else Role.OTHER) for place, cell in enumerate(names)]
 
 
 def unnamed_columns(body: list[Row], number: Numbers) -> list[Column]:

@@ -13,7 +13,7 @@ from fieldglass.errors import InputError
 from fieldglass.tables.numbers import Numbers
 from fieldglass.tables.rows import Row, read_rows, text_rows
 from fieldglass.wafers.blocks import Block, split_blocks
-from fieldglass.wafers.columns import Column, Role, named_columns, plain_name, unnamed_columns
+from fieldglass.wafers.columns import Column, Role, plain_name
 from fieldglass.wafers.maps import STANDARD_POINTS, WaferMap
 
 MAX_POINTS, MAX_MESSAGE_BYTES = 100_000, 1_000_000
@@ -112,7 +112,7 @@ class _Draft:
         if faults:
             return f"{', '.join(faults[:5])}{', and more' * (len(faults) > 5)}; measure again, or correct the file"
         if len(self.points) == STANDARD_POINTS - 1 and not (sites or self.points[0].position):
-            return f"it is one point short of the standard {STANDARD_POINTS}; add a `site` column to show that none is missing"
+            return f"it is one point short of {STANDARD_POINTS}; add a `site` column to show that none is missing"
         if not _FEWEST_POINTS <= len(self.points) <= MAX_POINTS:
             return f"it has {len(self.points)} points, and a map needs {_FEWEST_POINTS} to {MAX_POINTS}"
         if not sum(number(point.cell) or 0 for point in self.points) > 1e-100:
@@ -132,7 +132,7 @@ def _from_rows(rows: list[Row], origin: str, fallback_name: str) -> list[Result]
 
 
 def _drafts(block: Block, number: Numbers, origin: str, name: str) -> Iterator[_Draft]:
-    columns = named_columns(block.header) if block.header else unnamed_columns(block.body, number)
+    columns = block.columns(number)
     if wider := next((row for row in block.body if len(row.cells) > len(columns)), None):
         raise InputError(f"{origin}, line {wider.line} has more cells than the header; name every column")
     places = {column.role: column.place for column in reversed(columns)}

@@ -15,6 +15,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 from fieldglass.config.gateway import Mqtt
 from fieldglass.errors import OutageError, SetupError
 from fieldglass_gateway.intake.batch import Message
+from fieldglass_gateway.intake.lean_client import LeanClient
 from fieldglass_hardware.mqtt import KEEPALIVE_S, new_client
 
 log = logging.getLogger(__name__)
@@ -33,19 +34,17 @@ class Subscription:
     def __init__(self, config: Mqtt, topics: Sequence[str], former_topics: list[str]) -> None:
         self.is_subscribed = False
         self._config, self._topics, self._former_topics = config, topics, former_topics
-        self._client: paho.Client | None = None
-        self._inbox: list[Message] = []
-        self._inbox_bytes = 0
+        self._client: LeanClient | None = None
         self._refusal: str | None = None
 
     def receive(self) -> list[Message]:
         """Waits a moment at most. Raises while the broker is away or refuses something."""
         client = self._client = self._client or self._connect()
         deadline = time.monotonic() + _GATHER_S
-        while len(self._inbox) < _BATCH and self._inbox_bytes < _BATCH_BYTES:
-            count = len(self._inbox)
+        while len(client.inbox) < _BATCH and client.inbox_bytes < _BATCH_BYTES:
+            count = len(client.inbox)
             client.loop_read()
-            if len(self._inbox) == count:
+            if len(client.inbox) == count:
                 wait_s = deadline - time.monotonic()
                 if not _becomes_readable(
                     client.socket(), min(wait_s, _PAUSE_S) if count >= _SMALLEST_WINDOW else wait_s
@@ -53,7 +52,7 @@ class Subscription:
                     break
         client.loop_write()
         client.loop_misc()
-        messages, self._inbox, self._inbox_bytes = self._inbox, [], 0
+        messages, client.inbox, client.inbox_bytes = client.inbox, [], 0
         if not messages and not client.socket():
             self.close()
             raise OutageError(self._refusal or f"lost the connection to {self._config.host}:{self._config.port}")
@@ -76,14 +75,10 @@ class Subscription:
             self._client.disconnect()
         self._client, self.is_subscribed = None, False
 
-    def _connect(self) -> paho.Client:
+    def _connect(self) -> LeanClient:
         config, self._refusal = self._config, None
-        client = new_client(config, config.client_id, manual_ack=True, reconnect_on_failure=False)
-        client.on_connect, client.on_subscribe, client.on_message = (
-            self._on_connect,
-            self._on_subscribe,
-            self._on_message,
-        )
+        client = new_client(LeanClient, config, config.client_id)
+        client.on_connect, client.on_subscribe = self._on_connect, self._on_subscribe
         session: dict[str, Any] = {}
         if config.protocol == "5":
             properties = Properties(PacketTypes.CONNECT)
@@ -115,11 +110,6 @@ class Subscription:
             self._refusal = f"the broker refuses us {', '.join(refused)}; check its access list"
         self.is_subscribed = True
         log.info("subscribed at %s:%d", self._config.host, self._config.port)
-
-    def _on_message(self, _client: paho.Client, _data: Any, message: paho.MQTTMessage) -> None:
-        payload = bytes(message.payload)
-        self._inbox.append(Message(message.topic, payload, message.timestamp, message.retain, message.mid, message.dup))
-        self._inbox_bytes += len(payload)
 
 
 def _becomes_readable(connection: Any, wait_s: float) -> bool:
