@@ -67,8 +67,10 @@ def node(config: ConfigFile) -> None:
 
     from fieldglass.config.loading import load
     from fieldglass.config.node import NodeConfig
+    from fieldglass_device.memory import return_freed_memory
     from fieldglass_device.node import Node
 
+    return_freed_memory()
     with closing(Node(load(NodeConfig, config))):
         stop.wait()
 

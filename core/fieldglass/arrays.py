@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,14 @@ Pixels: TypeAlias = NDArray[np.uint8]
 
 Size: TypeAlias = tuple[int, int]
 """Width and height, in pixels."""
+
+
+class Scaled(NamedTuple):
+    """Numbers as a quantized model gives them: each stands for `(value - zero) * step`."""
+
+    values: Array
+    step: float = 1.0
+    zero: int = 0
 
 
 def size_of(picture: Array) -> Size:

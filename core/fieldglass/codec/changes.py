@@ -98,7 +98,11 @@ class _Squares:
     """Means over every square of an array, from one table of sums."""
 
     def __init__(self, values: Array) -> None:
-        self._sums = np.pad(values.cumsum(0, np.float64).cumsum(1), ((1, 0), (1, 0)))
+        """`values` are rounded. The sums may wrap around, which leaves their differences right."""
+        self._sums = np.zeros((values.shape[0] + 1, values.shape[1] + 1), np.int32)
+        self._sums[1:, 1:] = np.rint(values)
+        for axis in (0, 1):
+            np.cumsum(self._sums, axis, np.int32, out=self._sums)
 
     def means(self, side: int, margin: int = 0) -> Array:
         """By top left corner. `margin` widens each square, as far as the array reaches."""
@@ -107,4 +111,6 @@ class _Squares:
             for edges in self._sums.shape
         )
         bands = self._sums[bottoms] - self._sums[tops]
-        return np.asarray((bands[:, rights] - bands[:, lefts]) / np.outer(bottoms - tops, rights - lefts))
+        means = np.divide(bands[:, rights] - bands[:, lefts], rights - lefts, dtype=np.float32)
+        means /= (bottoms - tops)[:, None]
+        return np.asarray(means)

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from fieldglass.arrays import Array
+from fieldglass.arrays import Array, Scaled
 from fieldglass.errors import InputError, SetupError
 from fieldglass.models.file import card_in, locate
 
@@ -60,13 +60,18 @@ class Runner:
         return self.card.contract
 
     def __call__(self, batch: Array) -> Array:
+        values, step, zero = self.unconverted(batch)
+        return np.asarray(np.subtract(values, zero, dtype=np.float32) * np.float32(step))
+
+    def unconverted(self, batch: Array) -> Scaled:
         if batch.shape != self._shape:
             self._interpreter.resize_tensor_input(self._input["index"], batch.shape)
             self._interpreter.allocate_tensors()
             self._shape = batch.shape
         self._interpreter.set_tensor(self._input["index"], _quantized(batch, self._input))
         self._interpreter.invoke()
-        return _dequantized(self._interpreter.get_tensor(self._output["index"]), self._output)
+        step, zero = self._output["quantization"]
+        return Scaled(self._interpreter.get_tensor(self._output["index"]), step or 1.0, zero)
 
     def operators_outside_delegate(self) -> list[str]:
         """The operators of the last call that ran on TFLite's slow built-in kernels."""
@@ -85,12 +90,3 @@ def _quantized(values: Array, tensor: dict[str, Any]) -> Array:
     if not step:
         return values.astype(np.float32, copy=False)
     return np.asarray(np.rint(values / np.float32(step) + np.float32(zero)).clip(-128, 127), np.int8)
-
-
-def _dequantized(values: Array, tensor: dict[str, Any]) -> Array:
-    step, zero = tensor["quantization"]
-    if not step:
-        return values
-    floats = np.subtract(values, zero, dtype=np.float32)
-    floats *= step
-    return np.asarray(floats)

@@ -101,7 +101,7 @@ def _workbook_rows(path: Path) -> list[Row]:
 
 
 def _tidied(numbered: Iterable[tuple[int, list[str]]]) -> list[Row]:
-    rows = []
+    rows: list[Row] = []
     for line, raw in numbered:
         cells = [cell.strip() for cell in raw]
         while cells and not cells[-1]:

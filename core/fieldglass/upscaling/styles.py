@@ -5,7 +5,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from fieldglass.arrays import Array, Pixels
+from fieldglass.arrays import Array, Pixels, Scaled
 from fieldglass.pictures.quality import luma
 
 Style = Literal["detail", "direct", "refine"]
@@ -37,11 +37,15 @@ def ideal_answer(style: Style, small: Pixels, large: Pixels, scale: int) -> Arra
     return _to_units(large)
 
 
-def picture_from(style: Style, answer: Array, small: Pixels, scale: int) -> Pixels:
+def picture_from(style: Style, answer: Scaled, small: Pixels, scale: int) -> Pixels:
+    """It stays in bytes throughout: wider copies of the large picture would cost half the network's time."""
+    values, gain = answer.values[0], answer.step * LEVELS_PER_UNIT
+    pixels = np.asarray(cv2.addWeighted(values, gain, values, 0, MID_GREY - answer.zero * gain, dtype=cv2.CV_8U))
     if style != "detail":
-        return np.asarray(np.rint(answer * LEVELS_PER_UNIT + MID_GREY).clip(0, 255).astype(np.uint8))
-    detail = np.rint(answer[..., 0] * LEVELS_PER_UNIT).astype(np.int16)
-    return np.asarray(cv2.add(enlarge(small, scale), cv2.merge([detail] * 3), dtype=cv2.CV_8U))
+        return pixels
+    large = enlarge(small, scale)
+    cv2.addWeighted(large, 1, cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB), 1, -MID_GREY, dst=large)
+    return large
 
 
 def _to_units(pixels: Array) -> Array:

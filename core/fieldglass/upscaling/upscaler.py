@@ -68,4 +68,4 @@ class Upscaler:
         if small.shape[2] == 4:
             return np.dstack([self._enlarged(small[..., :3]), enlarge(small[..., 3], self.scale)])
         style = self._contract.style
-        return picture_from(style, self._run(question(style, small, self.scale)[None])[0], small, self.scale)
+        return picture_from(style, self._run.unconverted(question(style, small, self.scale)[None]), small, self.scale)

@@ -6,7 +6,7 @@ from pathlib import Path
 import keras
 from matplotlib.figure import Figure
 
-from fieldglass.arrays import size_of
+from fieldglass.arrays import Scaled, size_of
 from fieldglass.models.card import UpscalerContract
 from fieldglass.pictures.files import read_rgb
 from fieldglass.pictures.quality import psnr_db
@@ -26,7 +26,7 @@ def write_sheet(
         picture = read_rgb(file)
         top, left = (max(side - _SIDE, 0) // 2 for side in picture.shape[:2])
         small, large = degrade(picture[top : top + _SIDE, left : left + _SIDE], scale)
-        answer = model.predict_on_batch(question(style, small, scale)[None])[0]
+        answer = Scaled(model.predict_on_batch(question(style, small, scale)[None]))
         copies = {
             "bicubic": bicubic(small, size_of(large)),
             "network": picture_from(style, answer, small, scale),
