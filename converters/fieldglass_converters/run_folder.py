@@ -1,5 +1,6 @@
 """The folder that training leaves and conversion reads."""
 
+import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -37,6 +38,9 @@ class TrainedModel:
         for name in (_MODEL, _CARD, _SAMPLES):
             if not (folder / name).is_file():
                 raise InputError(f"{folder} has no {name}; name the folder of a finished `fieldglass train`")
-        card = ModelCard.model_validate_json((folder / _CARD).read_bytes())
-        with np.load(folder / _SAMPLES) as samples:
-            return cls(keras.saving.load_model(folder / _MODEL, compile=False), card, **samples)
+        try:
+            card = ModelCard.model_validate_json((folder / _CARD).read_bytes())
+            with np.load(folder / _SAMPLES) as samples:
+                return cls(keras.saving.load_model(folder / _MODEL, compile=False), card, **samples)
+        except (ValueError, EOFError, zipfile.BadZipFile):
+            raise InputError(f"{folder} is damaged, or from a newer release; repeat its `fieldglass train`") from None

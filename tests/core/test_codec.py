@@ -43,6 +43,13 @@ def test_a_byte_budget_is_kept_and_used(max_bytes):
     assert max(sizes) <= max_bytes and sizes[0] > 0.6 * max_bytes
 
 
+def test_a_change_too_large_for_the_budget_blurs_the_view_and_does_not_freeze_it():
+    before, after = photo(width=320, height=240), photo(width=320, height=240)
+    after[:, :130] = photo("astronaut", 130, 240)
+    *_, (frame, shown) = send([before] * 12 + [after], Budget(max_bytes=150))
+    assert len(frame.to_bytes()) <= 150 and psnr_db(after, shown) > psnr_db(before, shown) + 3
+
+
 @pytest.mark.parametrize("scale", [2, 3, 4])
 def test_the_published_fixed_scales(scale):
     frame, _ = encode(photo(), Budget(max_bytes=900, scale=scale), None)

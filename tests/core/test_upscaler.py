@@ -3,11 +3,16 @@ import pytest
 from PIL import Image
 
 from fieldglass import Compute, InputError, SetupError, Upscaler, read_picture
+from fieldglass.arrays import size_of
+from fieldglass.codec.budget import Budget
+from fieldglass.codec.decoder import decode
+from fieldglass.codec.encoder import encode
 from fieldglass.models.file import SHIPPED
 from fieldglass.models.runner import Runner
 from fieldglass.pictures.quality import psnr_db
-from fieldglass.pictures.resize import bicubic, shrunk_pair
+from fieldglass.pictures.resize import bicubic, lanczos, shrunk_pair
 from fieldglass.upscaling import upscaler
+from fieldglass.upscaling.restorer import restore
 from support import photo, refusal, run, run_json, shared
 
 
@@ -34,6 +39,14 @@ def test_shipped_models_are_quantized_and_run_wholly_on_xnnpack(path):
     runner(np.zeros((1, 16, 16, 1) if contract.task == "sr" else (1, 3 + 2 * contract.units), np.float32))
     assert runner.card.name == path.stem and runner.card.precision.startswith("int8")
     assert runner.operators_outside_delegate() == []
+
+
+@pytest.mark.parametrize("max_bytes", [200, 500, 2000])
+def test_restoring_what_the_codec_delivers_beats_lanczos(max_bytes):
+    for picture in (photo("astronaut", 400, 400), photo("rocket", 480, 320)):
+        received, size = decode(encode(picture, Budget(max_bytes=max_bytes), None)[0], None).picture, size_of(picture)
+        restored, _ = restore(received, size, False, lambda name: Upscaler(model=name))
+        assert psnr_db(picture, restored) > psnr_db(picture, lanczos(received, size))
 
 
 def test_files_of_every_kind_come_out_as_a_viewer_shows_them(tmp_path):

@@ -25,7 +25,7 @@ _WEBP_SEARCH = Search(webp.LOSSLESS + 1, webp.COARSEST, db_per_step=0.07, growth
 _KEY_HEADROOM_DB, _LEAST_HEADROOM_DB, _WEBP_HEADROOM_DB = 4, 4, 3
 _TRIMS, _CLOSE_ENOUGH_DB, _DB_PER_E_FOLD = 2, 0.05, 5
 _SMALL_KEY_PIXELS = 130_000  # up to this, there is time for libaom's slower search
-_PIXELS_PER_BYTE, _WEBP_PIXELS_PER_BYTE = 70, 20
+_PIXELS_PER_BYTE, _WEBP_PIXELS_PER_BYTE = 28, 20
 _SAME_VIEW = 0.35
 _ANCHOR_STEPS_FINER = 5
 _SHARE_FOR_SPOTS = 0.05
@@ -142,7 +142,10 @@ def _inter(shot: Shot, budget: Budget, memory: Memory) -> Draft:
             draft = replace(draft, quantizer=memory.quantizer)
         if not (budget.reached_by(draft) and without_spots.fits(draft)):
             tries = _tries(_INTER_EFFORT, size, memory.byte_count)
-            draft = without_spots.best(draft, _INTER_SEARCH.run(attempt, without_spots, memory.quantizer, tries))
+            searched = _INTER_SEARCH.run(attempt, without_spots, memory.quantizer, tries)
+            if not budget.fits(searched) and size != shot.sizes[-1]:
+                return searched  # so that a smaller size is tried; repeating the old picture would freeze the view
+            draft = without_spots.best(draft, searched)
         return _spotted(shot, budget, memory, draft, size)
 
     return _first_that_fits(_inter_sizes(shot, budget, memory), budget, search)
