@@ -143,7 +143,7 @@ def _inter(shot: Shot, budget: Budget, memory: Memory) -> Draft:
         if not (budget.reached_by(draft) and without_spots.fits(draft)):
             tries = _tries(_INTER_EFFORT, size, memory.byte_count)
             searched = _INTER_SEARCH.run(attempt, without_spots, memory.quantizer, tries)
-            if not budget.fits(searched) and size != shot.sizes[-1]:
+            if not without_spots.fits(searched) and size != shot.sizes[-1]:
                 return searched  # so that a smaller size is tried; repeating the old picture would freeze the view
             draft = without_spots.best(draft, searched)
         return _spotted(shot, budget, memory, draft, size)

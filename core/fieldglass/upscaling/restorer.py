@@ -3,9 +3,15 @@
 import math
 from collections.abc import Callable
 
+import cv2
+import numpy as np
+
 from fieldglass.arrays import Pixels, Size, size_of
 from fieldglass.pictures.resize import lanczos
 from fieldglass.upscaling.upscaler import SCALES, Upscaler
+
+# Some Lanczos costs nothing on average, and covers the model where too little arrived for it to go on.
+_TRUST = 0.75
 
 
 def restore(
@@ -19,4 +25,5 @@ def restore(
     if measured or size_of(received) == full_size:
         return lanczos(received, full_size), "lanczos"
     model = upscaler(f"restore-x{min(max(math.ceil(shrink - 0.1), SCALES[0]), SCALES[-1])}")
-    return lanczos(model(received), full_size), model.name
+    plain, sharp = lanczos(received, full_size), lanczos(model(received), full_size)
+    return np.asarray(cv2.addWeighted(sharp, _TRUST, plain, 1 - _TRUST, 0)), model.name

@@ -17,6 +17,7 @@ from fieldglass_training.wafer.optimizers import OPTIMIZERS, fit_with_early_stop
 log = logging.getLogger(__name__)
 
 HIDDEN_SIZES = range(1, 11)
+_PERFECT_MSE = 1e-6
 _HELD_OUT_SHARE, _FEWEST_OF_EACH = 0.15, 7
 
 
@@ -88,10 +89,16 @@ def sweep(examples: Examples, seeds: range) -> list[Candidate]:
 
 
 def choose(candidates: Sequence[Candidate]) -> Candidate:
-    """On validation alone: the optimizer and size that do best in the median over seeds, and their best seed."""
-    groups = grouped(candidates).values()
-    best = min(groups, key=lambda group: np.median([candidate.validation_mse for candidate in group]))
-    return min(best, key=lambda candidate: candidate.validation_mse)
+    """On validation alone: the optimizer and size that do best in the median over seeds, and their best seed.
+
+    Where several are as good as perfect, the smallest input weights win, as they leave the widest margin.
+    """
+
+    def merit(group: Sequence[Candidate]) -> tuple[float, float]:
+        mse, size = np.median([(run.validation_mse, np.linalg.norm(run.layers[0])) for run in group], axis=0)
+        return max(mse, _PERFECT_MSE), size
+
+    return min(min(grouped(candidates).values(), key=merit), key=lambda run: merit([run]))
 
 
 def grouped(candidates: Sequence[Candidate]) -> dict[tuple[str, int], list[Candidate]]:

@@ -1,6 +1,7 @@
 """Trains one recipe's model, exports it, and reports how the exported file does."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -47,7 +48,7 @@ def train_wafer(
 
 
 def _export(examples: Examples, chosen: Candidate, recipe: str, folder: Path) -> bytes:
-    """As int8 if that changes no verdict on any of the wafers, and otherwise as float16."""
+    """At the lowest precision that changes no verdict on any of the wafers."""
     import keras  # only now, so that bad input is refused at once
 
     from fieldglass_converters.convert import convert
@@ -73,7 +74,7 @@ def _export(examples: Examples, chosen: Candidate, recipe: str, folder: Path) ->
     )
     trained = TrainedModel(model, card, inputs[examples.training], inputs, model.predict_on_batch(inputs))
     trained.save(folder)
-    try:
-        return convert(trained, "int8")[0]
-    except InputError:
-        return convert(trained, "float16")[0]
+    for precision in ("int8", "float16"):
+        with suppress(InputError):
+            return convert(trained, precision)[0]
+    return convert(trained, "float32")[0]
