@@ -8,7 +8,7 @@ from fieldglass_cli.console import BAD_INPUT, AsJson, OutFolder, Pictures, comma
 
 app = command_group()
 
-Model = Annotated[str | None, Option(help="A .tflite file, or the name of a shipped model.")]
+Model = Annotated[str | None, Option(help="A .tflite file, or a shipped model such as fast or srcnn-955.")]
 Scale = Annotated[int | None, Option(min=2, max=4, help="2, 3 or 4; by default the model's own, or 4.")]
 
 
@@ -28,7 +28,7 @@ def upscale(
     from fieldglass.upscaling.batch import upscale_files
 
     paths, failed = find_pictures(pictures), False
-    upscaler = Upscaler(scale or (None if model else 4), model, Compute(threads, delegate))
+    upscaler = Upscaler(scale, model, Compute(threads, delegate))
     for source, result in upscale_files(upscaler, paths, out):
         if isinstance(result, InputError):
             complain(result)
@@ -48,4 +48,4 @@ def evaluate(pictures: Pictures, scale: Scale = None, model: Model = None, as_js
     from fieldglass.pictures.files import find_pictures
     from fieldglass.upscaling.evaluation import evaluate
 
-    show(evaluate(Upscaler(scale or (None if model else 4), model), find_pictures(pictures)), as_json)
+    show(evaluate(Upscaler(scale, model), find_pictures(pictures)), as_json)

@@ -36,7 +36,10 @@ def test_it_beats_bicubic_and_tiles_leave_no_trace(scale, monkeypatch):
 def test_shipped_models_are_quantized_and_run_wholly_on_xnnpack(path):
     runner = Runner.load(path)
     contract = runner.card.contract
-    runner(np.zeros((1, 16, 16, 1) if contract.task == "sr" else (1, 3 + 2 * contract.units), np.float32))
+    if contract.task == "sr":
+        Upscaler(model=runner)(photo(width=16, height=16))
+    else:
+        runner(np.zeros((1, 3 + 2 * contract.units), np.float32))
     assert runner.card.name == path.stem and runner.card.precision.startswith("int8")
     assert runner.operators_outside_delegate() == []
 
@@ -49,6 +52,12 @@ def test_restoring_what_the_codec_delivers_beats_lanczos(max_bytes):
         restored, _ = restore(received, size, False, lambda name: Upscaler(model=name))
         gains_db.append(psnr_db(picture, restored) - psnr_db(picture, lanczos(received, size)))
     assert np.mean(gains_db) > 0.05 and min(gains_db) > -0.01
+
+
+@pytest.mark.parametrize("name", ["srcnn-915", "srcnn-935", "srcnn-955", "espcn", "srresnet", "hybrid"])
+def test_each_published_network_runs_by_name_and_beats_bicubic(name):
+    small, large = shrunk_pair(photo("astronaut", 320, 320), 4)
+    assert psnr_db(large, Upscaler(4, name)(small)) > psnr_db(large, bicubic(small, (320, 320))) + 0.5
 
 
 def test_files_of_every_kind_come_out_as_a_viewer_shows_them(tmp_path):

@@ -30,10 +30,10 @@ def card_in(content: bytes, origin: str) -> ModelCard:
         raise InputError(f"{origin} has a model card that this release cannot read; upgrade Fieldglass") from None
 
 
-def locate(model: str | Path) -> Path:
-    """The file itself, or the shipped model of that name."""
+def locate(model: str | Path, variant: str = "") -> Path:
+    """The file itself, or the shipped model of that name, with or without the ending `variant`."""
     shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.tflite"))}
-    path = shipped.get(str(model), Path(model))
+    path = shipped.get(str(model)) or shipped.get(f"{model}{variant}") or Path(model)
     if not path.is_file():
         raise InputError(f"there is no model {model}; name a .tflite file, or one of {', '.join(shipped)}")
     return path

@@ -10,6 +10,7 @@ import numpy as np
 from fieldglass.arrays import Pixels
 from fieldglass.errors import InputError
 from fieldglass.models.card import UpscalerContract
+from fieldglass.models.file import locate
 from fieldglass.models.runner import Compute, Runner
 from fieldglass.upscaling.styles import enlarge, picture_from, question
 
@@ -24,13 +25,15 @@ class Upscaler:
     def __init__(
         self, scale: int | None = None, model: str | Path | Runner | None = None, compute: Compute = Compute()
     ):
-        if model is None and scale not in SCALES:
+        if model is None and scale not in (None, *SCALES):
             raise InputError(f"no model is shipped for a scale of {scale}; choose 2, 3 or 4")
-        self._run = model if isinstance(model, Runner) else Runner.load(model or f"fast-x{scale}", compute)
+        if not isinstance(model, Runner):
+            model = Runner.load(locate(model or "fast", f"-x{scale or SCALES[-1]}"), compute)
+        self._run = model
         self._contract = self._run.contract(UpscalerContract)
         self.name, self.scale = self._run.card.name, self._contract.scale
         if scale not in (None, self.scale):
-            raise InputError(f"{model} enlarges by {self.scale}, not {scale}; change the scale or the model")
+            raise InputError(f"{self.name} enlarges by {self.scale}, not {scale}; change the scale or the model")
 
     def __call__(self, picture: Pixels) -> Pixels:
         if (

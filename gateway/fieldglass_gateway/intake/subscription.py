@@ -24,6 +24,7 @@ _IN_FLIGHT = 4000
 _BATCH, _BATCH_BYTES = _IN_FLIGHT // 2, 8_000_000
 _GATHER_S = 0.1  # a commit costs a sync, so a trickle is gathered for this long
 _PAUSE_S = 0.001  # but a broker that has sent all it may is waiting for us
+_GREETING_S = 3
 _SMALLEST_WINDOW = 10
 _UNSUPPORTED_PROTOCOL = 0x84
 
@@ -40,11 +41,14 @@ class Subscription:
     def receive(self) -> list[Message]:
         """Waits a moment at most. Raises while the broker is away or refuses something."""
         client = self._client = self._client or self._connect()
-        deadline = time.monotonic() + _GATHER_S
+        # Until the broker has answered, returning nothing would pass for health.
+        deadline = time.monotonic() + (_GATHER_S if self.is_subscribed else _GREETING_S)
         while len(client.inbox) < _BATCH and client.inbox_bytes < _BATCH_BYTES:
             count = len(client.inbox)
             client.loop_read()
             if len(client.inbox) == count:
+                if self.is_subscribed or count:
+                    deadline = min(deadline, time.monotonic() + _GATHER_S)
                 wait_s = deadline - time.monotonic()
                 if not _becomes_readable(
                     client.socket(), min(wait_s, _PAUSE_S) if count >= _SMALLEST_WINDOW else wait_s
