@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 
 import pytest
@@ -18,7 +17,7 @@ def assert_nothing_lost(totals):
 def page():
     with sync_playwright() as playwright:
         quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet, env=dict(os.environ))
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
         page, errors = browser.new_page(), []
         page.on("pageerror", lambda error: errors.append(error))
         yield page
