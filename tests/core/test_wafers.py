@@ -30,6 +30,10 @@ ONE = {
         ["Site", "Thickness", "GOF"],
         *([site, a, 0.99] for site, a in reversed([*zip(SITES, A, strict=True)])),
     ],
+    "beside the probe's own columns": [
+        ["x", "y", "I (mA)", "V", "Rs ohm/sq"],
+        *([*xy, 1, 2.5, a] for xy, a in zip(XY, A, strict=True)),
+    ],
     "a footer": [["X [mm]", "Y [mm]", "R"], *([*xy, a] for xy, a in zip(XY, A, strict=True)), ["Mean", "", np.mean(A)]],
 }
 TWO = {
@@ -79,6 +83,17 @@ def test_every_shape_of_table(shape, style, tmp_path):
     assert [(wafer.name, wafer.values.tolist()) for wafer in wafers] == (
         [("map", A)] if shape in ONE else [("a", A), ("b", B)]
     )
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["x", "y", "thickness 1", "thickness 2"], *([*xy, a, b] for xy, a, b in zip(XY, A, B, strict=True))],
+        [[f"s_{site}" for site in SITES], A, B, A],
+    ],
+)
+def test_no_wafer_is_dropped_or_read_sideways(rows, tmp_path):
+    assert [wafer.values.tolist() for wafer in read_wafers(saved(rows, tmp_path))][:2] == [A, B]
 
 
 def with_cell(shape, row, column, cell):

@@ -19,7 +19,7 @@ from fieldglass.wafers.maps import STANDARD_POINTS, WaferMap
 MAX_POINTS, MAX_MESSAGE_BYTES = 100_000, 1_000_000
 _FEWEST_POINTS = 3
 _POINT_NAME = re.compile(r"(p|pt|point|site|pos|position|r|rs|v|value|x|t)? ?#? ?\d+")
-_MEASUREMENT_NAME = re.compile(r"value|rs|(sheet )?resist.*|.*thick.*|ohm.*|reading|measurement")
+_MEASUREMENT_NAME = re.compile(r"value|rs(\b.*|\d+)|(sheet )?resist.*|.*thick.*|ohm.*|reading|measurement")
 _LABELS = dict.fromkeys(("1", "true", "yes", "uniform", "pass", "good", "ok"), True) | dict.fromkeys(
     ("0", "false", "no", "non uniform", "nonuniform", "not uniform", "fail", "bad"), False
 )
@@ -154,9 +154,10 @@ def _drafts(block: Block, number: Numbers, origin: str, name: str) -> Iterator[_
             yield draft
         return
 
-    measurements = [column for column in values if _MEASUREMENT_NAME.fullmatch(plain_name(column.name))]
-    if Role.WAFER in places or block.wafer_name or measurements:  # further columns are the instrument's, not wafers
-        values = (measurements or values)[:1]
+    # Beside a column named for the measurement, the others are the instrument's own, and not further wafers.
+    values = [column for column in values if _MEASUREMENT_NAME.fullmatch(plain_name(column.name))] or values
+    if Role.WAFER in places or block.wafer_name or (block.header and len({column.name for column in values}) == 1):
+        values = values[:1]
     for index, column in enumerate(values, 1):
         drafts: dict[str, _Draft] = {}
         for row in _with_gaps(block.body, len(columns)):
@@ -174,10 +175,9 @@ def _drafts(block: Block, number: Numbers, origin: str, name: str) -> Iterator[_
 
 
 def _holds_numbers(column: Column, body: Sequence[Row], number: Numbers) -> bool:
-    name = plain_name(column.name)
-    return (
-        not name or bool(_POINT_NAME.fullmatch(name)) or any(number(row.cell(column.place)) is not None for row in body)
-    )
+    """Or should: an empty `slot3` is a wafer with its points missing, not a column of notes."""
+    is_numbered = not column.name or column.name[-1].isdigit()
+    return is_numbered or any(number(row.cell(column.place)) is not None for row in body)
 
 
 def _has_a_wafer_per_row(block: Block, places: dict[Role, int], values: list[Column], origin: str) -> bool:
@@ -186,7 +186,9 @@ def _has_a_wafer_per_row(block: Block, places: dict[Role, int], values: list[Col
     if Role.WAFER in places or Role.LABEL in places or len(block.body) == 1:
         return True
     if block.header:
-        return all(_POINT_NAME.fullmatch(plain_name(column.name)) for column in values)
+        return len(values) == STANDARD_POINTS != len(block.body) or all(
+            _POINT_NAME.fullmatch(plain_name(column.name)) for column in values
+        )
     if (len(values) == STANDARD_POINTS) == (len(block.body) == STANDARD_POINTS):
         raise InputError(
             f"{origin}: each row or each column may be a wafer; add a header with a `wafer` or a `site` column"
