@@ -75,7 +75,7 @@ class Search:
             else:
                 high = quantizer - 1
             best = budget.best(*drafts)
-            will_do = budget.fits(best) and (budget.reached_by(best) or best.byte_count > 0.7 * budget.max_bytes)
+            will_do = budget.fits(best) and (budget.reached_by(best) or budget.max_bytes < math.inf)
             # Aim to the safe side when the next try is the last.
             caution = 0 if will_do or len(drafts) + 1 < tries else 0.5
             steps = self._steps_coarser(drafts, budget, caution)

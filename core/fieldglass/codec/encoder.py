@@ -18,14 +18,14 @@ from fieldglass.codec.spots import with_spots
 from fieldglass.pictures.resize import lanczos
 
 _KEY_SEARCH = Search(av1.FINEST, av1.COARSEST, db_per_step=0.25, growth_per_step=0.06)
-_INTER_SEARCH = Search(av1.FINEST, av1.COARSEST, db_per_step=0.15, growth_per_step=0.1)
+_INTER_SEARCH = Search(av1.FINEST, av1.COARSEST, db_per_step=0.15, growth_per_step=0.3)
 _WEBP_SEARCH = Search(webp.LOSSLESS + 1, webp.COARSEST, db_per_step=0.07, growth_per_step=0.015)
 
 # The size is right when shrinking alone would leave this much more than the PSNR we aim for.
 _KEY_HEADROOM_DB, _LEAST_HEADROOM_DB, _WEBP_HEADROOM_DB = 4, 4, 3
 _TRIMS, _CLOSE_ENOUGH_DB, _DB_PER_E_FOLD = 2, 0.05, 5
 _SMALL_KEY_PIXELS = 130_000  # up to this, there is time for libaom's slower search
-_PIXELS_PER_BYTE, _WEBP_PIXELS_PER_BYTE = 28, 20
+_KEY_PIXELS_PER_BYTE, _INTER_PIXELS_PER_BYTE, _WEBP_PIXELS_PER_BYTE = 28, 70, 20
 _SAME_VIEW = 0.35
 _ANCHOR_STEPS_FINER = 5
 _SHARE_FOR_SPOTS = 0.05
@@ -118,7 +118,7 @@ def _key(shot: Shot, budget: Budget) -> Draft:
             best = budget.best(best, draft := attempt(size, draft.quantizer))
         return best
 
-    sizes = shot.sizes_from(budget.psnr_db + _KEY_HEADROOM_DB, budget.max_bytes * _PIXELS_PER_BYTE)
+    sizes = shot.sizes_from(budget.psnr_db + _KEY_HEADROOM_DB, budget.max_bytes * _KEY_PIXELS_PER_BYTE)
     return _first_that_fits(sizes, budget, search)
 
 
@@ -134,15 +134,16 @@ def _inter(shot: Shot, budget: Budget, memory: Memory) -> Draft:
             data = av1.encode_inter(shot.planes_at(size), references, quantizer)
             return _draft(shot, replace(unchanged, data=data), av1.decode_inter(data, references), quantizer)
 
+        first = memory.quantizer
         if memory.anchored:
-            draft = _draft(shot, unchanged, references.recent, memory.quantizer)
-        else:
-            # Only now do we know that the view stays, and that a finer picture will pay for itself.
-            draft = attempt(max(memory.quantizer - _ANCHOR_STEPS_FINER, av1.FINEST))
-            draft = replace(draft, quantizer=memory.quantizer)
+            draft = _draft(shot, unchanged, references.recent, first)
+        elif memory.psnr_db < budget.psnr_db:  # the key picture ran out of bytes, and this one is larger
+            draft, first = _draft(shot, unchanged, references.recent, first), first + _ANCHOR_STEPS_FINER
+        else:  # only now do we know that the view stays, and that a finer picture will pay for itself
+            draft = replace(attempt(max(first - _ANCHOR_STEPS_FINER, av1.FINEST)), quantizer=first)
         if not (budget.reached_by(draft) and without_spots.fits(draft)):
             tries = _tries(_INTER_EFFORT, size, memory.byte_count)
-            searched = _INTER_SEARCH.run(attempt, without_spots, memory.quantizer, tries)
+            searched = _INTER_SEARCH.run(attempt, without_spots, first, tries)
             if not without_spots.fits(searched) and size != shot.sizes[-1]:
                 return searched  # so that a smaller size is tried; repeating the old picture would freeze the view
             draft = without_spots.best(draft, searched)
@@ -159,7 +160,7 @@ def _inter_sizes(shot: Shot, budget: Budget, memory: Memory) -> Sequence[Size]:
     settled = memory.anchored and memory.quantizer < av1.COARSEST
     if settled and size in shot.sizes and shot.ceiling_db(size) >= aim_db + _LEAST_HEADROOM_DB:
         return shot.sizes[shot.sizes.index(size) :]
-    return shot.sizes_from(aim_db + _LEAST_HEADROOM_DB + 1, math.inf)
+    return shot.sizes_from(aim_db + _LEAST_HEADROOM_DB + 1, budget.max_bytes * _INTER_PIXELS_PER_BYTE)
 
 
 def _spotted(shot: Shot, budget: Budget, memory: Memory, draft: Draft, size: Size) -> Draft:
