@@ -1,6 +1,6 @@
 """Every model on one test set, its latency beside the default's, and what restoring adds to Lanczos.
 
-python benchmarks/upscaling.py PICTURE_DIR [MODEL.tflite ...]
+python benchmarks/upscaling.py CLEAN_SET_DIR CODED_SET_DIR
 """
 
 import os
@@ -28,9 +28,21 @@ from fieldglass.pictures.resize import lanczos
 from fieldglass.upscaling.evaluation import evaluate
 from fieldglass.upscaling.restorer import restore
 
+MODELS = (
+    "fast-x2",
+    "fast-x3",
+    "fast-x4",
+    "srcnn-915-x4",
+    "srcnn-935-x4",
+    "srcnn-955-x4",
+    "espcn-x4",
+    "srresnet-x4",
+    "hybrid-x4",
+)
 
-def models(pictures: list[Path], files: list[str]) -> None:
-    rows = {name: evaluate(Upscaler(model=name), pictures) for name in ("fast-x2", "fast-x3", "fast-x4", *files)}
+
+def models(pictures: list[Path]) -> None:
+    rows = {name: evaluate(Upscaler(model=name), pictures) for name in MODELS}
     for name, row in rows.items():
         ratio, training = (
             float(row["latency_ms"]) / float(rows["fast-x4"]["latency_ms"]),
@@ -70,5 +82,5 @@ if __name__ == "__main__":
     cv2.setNumThreads(1)
     paths = find_pictures([Path(sys.argv[1])])
     large_picture(paths[0])
-    models(paths, sys.argv[2:])
-    restoring(paths)
+    models(paths)
+    restoring(find_pictures([Path(sys.argv[2])]))
