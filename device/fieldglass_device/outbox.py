@@ -48,7 +48,8 @@ class Outbox:
             self.spool.confirm(entry)
             self.frames_delivered += entry.subject is Subject.FRAME
             return
-        coding = CodedFrame.from_bytes(entry.message[1:]).coding if entry.subject is Subject.FRAME else None
+        subject, content = messages.unwrap(entry.message)
+        coding = CodedFrame.from_bytes(content).coding if subject is Subject.FRAME else None
         if coding in (None, Coding.WEBP):
             log.warning("the gateway refused a message, which is dropped; its log gives the reason")
             self.spool.drop(entry)

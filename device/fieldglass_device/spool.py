@@ -87,8 +87,7 @@ class Spool:
         with self._lock, self._database as database:
             if entry.subject is Subject.FRAME:
                 database.execute("UPDATE node SET memory = (SELECT next_memory FROM under_way)")
-            database.execute("DELETE FROM under_way")
-            database.execute("DELETE FROM waiting WHERE id = ?", [entry.id])
+            self._remove(entry)
 
     def start_over(self) -> None:
         """Forgets the references, so that the frame under way is coded again as a key picture."""
@@ -98,8 +97,7 @@ class Spool:
 
     def drop(self, entry: Entry) -> None:
         with self._lock, self._database as database:
-            database.execute("DELETE FROM under_way")
-            database.execute("DELETE FROM waiting WHERE id = ?", [entry.id])
+            self._remove(entry)
             database.execute("UPDATE node SET dropped = dropped + 1")
 
     def counts(self) -> tuple[int, int]:
@@ -112,3 +110,7 @@ class Spool:
 
     def close(self) -> None:
         self._database.close()
+
+    def _remove(self, entry: Entry) -> None:
+        self._database.execute("DELETE FROM under_way")
+        self._database.execute("DELETE FROM waiting WHERE id = ?", [entry.id])

@@ -13,10 +13,9 @@ from fieldglass.filling.filler import Filler
 from fieldglass.models.runner import Runner
 from fieldglass.readings.records import Kind, joined
 from fieldglass_gateway.intake.readings import ReadingIntake
-from fieldglass_gateway.store import events, journal
+from fieldglass_gateway.store import cursors, events, journal
 from fieldglass_gateway.store.database import Database
 
-CURSOR = "filler"
 _RECORDS_PER_STEP = 20_000
 _STEP_EVERY_S, _SNAPSHOT_EVERY_S = 0.4, 60
 _SILENT_PERIODS = 5
@@ -31,9 +30,9 @@ class GapFilling:
         self._database, self._readings = database, readings
         self._silent_after_s = config.sensors.silent_after_s
         self._filler = Filler(Runner.load(config.sensors.model or "general-lstm"), config.sensors.max_gap_periods)
-        for (snapshot,) in database.rows("SELECT state FROM snapshots WHERE name = ?", CURSOR):
+        for (snapshot,) in database.rows("SELECT state FROM snapshots WHERE name = ?", cursors.FILLER):
             self._filler.restore(unpack_arrays(snapshot), time.monotonic())
-        self._position, self._snapshot_at = database.cursor(CURSOR), time.monotonic()
+        self._position, self._snapshot_at = database.cursor(cursors.FILLER), time.monotonic()
         self._unsaved, self._stepping = joined([]), threading.Lock()
 
     def step(self) -> float:
@@ -69,8 +68,10 @@ class GapFilling:
     def _snapshot(self) -> None:
         with self._database.write() as writer:
             self._save_fills()
-            writer.execute("REPLACE INTO snapshots VALUES (?, ?)", (CURSOR, pack_arrays(self._filler.to_arrays())))
-            self._database.advance(CURSOR, self._position)
+            writer.execute(
+                "REPLACE INTO snapshots VALUES (?, ?)", (cursors.FILLER, pack_arrays(self._filler.to_arrays()))
+            )
+            self._database.advance(cursors.FILLER, self._position)
         self._snapshot_at = time.monotonic()
 
     def _save_fills(self) -> None:

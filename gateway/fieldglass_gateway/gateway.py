@@ -22,7 +22,7 @@ from fieldglass_gateway.intake.serial import SerialIntake, read_probe
 from fieldglass_gateway.outputs import announcer, influx
 from fieldglass_gateway.page.app import site_app
 from fieldglass_gateway.page.server import PageServer
-from fieldglass_gateway.store import frames, journal
+from fieldglass_gateway.store import cursors, frames, journal
 from fieldglass_gateway.store.retention import Retention
 from fieldglass_gateway.store.salvage import open_or_salvage, salvage
 from fieldglass_gateway.vision import Vision
@@ -143,7 +143,7 @@ class Gateway:
         self._gaps = gaps.GapFilling(self._config, self.database, self._readings) if self._config.sensors.fill else None
         if self._gaps is None:
             return steps
-        self._journal_readers.append(gaps.CURSOR)
+        self._journal_readers.append(cursors.FILLER)
         self._closing.callback(self._gaps.close)
         self.health.silent_sensors = self._gaps.silent
         return steps | {"gap filling": self._gaps.step}
@@ -154,14 +154,14 @@ class Gateway:
         if config.influx:
             self._influx = output = influx.InfluxOutput(config.influx, config.site, self.database, self._readings)
             self._closing.callback(output.server.close)
-            self._journal_readers.append(influx.CURSOR)
-            self._event_readers.append(influx.EVENT_CURSOR)
-            self.health.gauges["undelivered"] = lambda: journal.waiting(self.database, influx.CURSOR)[1]
+            self._journal_readers.append(cursors.INFLUX)
+            self._event_readers.append(cursors.INFLUX_EVENTS)
+            self.health.gauges["undelivered"] = lambda: journal.waiting(self.database, cursors.INFLUX)[1]
             steps["InfluxDB"] = output.step
         if config.mqtt:
             results = announcer.Announcer(config.mqtt, config.site, self.database, self._readings)
             self._closing.callback(stop_client, results.client)
-            self._event_readers.append(announcer.CURSOR)
+            self._event_readers.append(cursors.MQTT_EVENTS)
             steps["MQTT results"] = results.step
         return steps
 

@@ -12,7 +12,7 @@ from fieldglass.times import Moment
 from fieldglass.wafers.grading import WaferGrader
 from fieldglass.wafers.maps import WaferMap
 from fieldglass.wafers.reading import Result, wafers_in_message
-from fieldglass_gateway.store import events
+from fieldglass_gateway.store import cursors, events
 from fieldglass_gateway.store.database import Database
 
 _CONTOUR_DPI = 90  # keeps the picture well under InfluxDB's 64 KB for a string
@@ -31,8 +31,6 @@ def add_message(database: Database, probe: str, payload: bytes, moment: Moment, 
 
 
 class WaferGrading:
-    CURSOR = "wafers"
-
     def __init__(self, config: GatewayConfig, database: Database) -> None:
         self._database = database
         self._probes = {
@@ -56,13 +54,13 @@ class WaferGrading:
                 self._database.count({"wafers_graded": len(graded), "wafers_refused": len(results) - len(graded)})
                 for grade, contour in graded:
                     self._keep(name, grade, contour, Moment(boot, uptime_s, time_us))
-                self._database.advance(self.CURSOR, id)
+                self._database.advance(cursors.WAFERS, id)
             return 0.0
         return 0.2
 
     def _waiting(self) -> list[Any]:
         return self._database.rows(
-            "SELECT * FROM probe_messages WHERE id > ? LIMIT 1", self._database.cursor(self.CURSOR)
+            "SELECT * FROM probe_messages WHERE id > ? LIMIT 1", self._database.cursor(cursors.WAFERS)
         )
 
     def _keep(self, probe: str, grade: dict[str, Any], contour: bytes | None, moment: Moment) -> None:

@@ -21,9 +21,10 @@ def restore(
 
     A frame whose PSNR the node `measured` and promised gets the very filter that it was measured with.
     """
-    shrink = full_size[0] / received.shape[1]
+    plain = lanczos(received, full_size)
     if measured or size_of(received) == full_size:
-        return lanczos(received, full_size), "lanczos"
+        return plain, "lanczos"
+    shrink = full_size[0] / received.shape[1]
     model = upscaler(f"restore-x{min(max(math.ceil(shrink - 0.1), SCALES[0]), SCALES[-1])}")
-    plain, sharp = lanczos(received, full_size), lanczos(model(received), full_size)
+    sharp = lanczos(model(received), full_size)
     return np.asarray(cv2.addWeighted(sharp, _TRUST, plain, 1 - _TRUST, 0)), model.name

@@ -7,11 +7,10 @@ from fieldglass.config.shared import OWN_TOPICS, Broker
 from fieldglass.errors import OutageError
 from fieldglass.times import rfc3339
 from fieldglass_gateway.intake.readings import ReadingIntake
-from fieldglass_gateway.store import events
+from fieldglass_gateway.store import cursors, events
 from fieldglass_gateway.store.database import Database
 from fieldglass_hardware.mqtt import start_client
 
-CURSOR = "mqtt events"
 _UNANNOUNCED = {"health", "link"}  # they would only be noise on the broker
 
 
@@ -23,7 +22,7 @@ class Announcer:
     def step(self) -> float:
         if self._readings.is_holding or not self.client.is_connected():
             return 0.2
-        waiting = events.after(self._database, self._database.cursor(CURSOR))
+        waiting = events.after(self._database, self._database.cursor(cursors.MQTT_EVENTS))
         sendings = [
             self.client.publish(f"{OWN_TOPICS}{self._site}/{event.kind}", _payload(event), qos=1)
             for event in waiting
@@ -35,7 +34,7 @@ class Announcer:
                 raise OutageError("the broker does not acknowledge our results")
             time.sleep(0.01)
         if waiting:
-            self._database.advance(CURSOR, waiting[-1].id)
+            self._database.advance(cursors.MQTT_EVENTS, waiting[-1].id)
         return 0.2
 
 

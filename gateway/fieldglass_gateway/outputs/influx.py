@@ -5,10 +5,9 @@ from fieldglass.times import now_us
 from fieldglass_gateway.intake.readings import ReadingIntake
 from fieldglass_gateway.outputs.influx_server import InfluxServer
 from fieldglass_gateway.outputs.line_protocol import LineWriter
-from fieldglass_gateway.store import events, journal
+from fieldglass_gateway.store import cursors, events, journal
 from fieldglass_gateway.store.database import Database
 
-CURSOR, EVENT_CURSOR = "influx", "influx events"
 _LINES_PER_WRITE = 5000
 
 
@@ -16,11 +15,13 @@ class InfluxOutput:
     def __init__(self, config: Influx, site: str, database: Database, readings: ReadingIntake) -> None:
         self.server, self._database, self._readings = InfluxServer(config), database, readings
         self._writer = LineWriter(site, lambda series: readings.catalogue.names[series])
-        self._position, self._event_position = database.cursor(CURSOR), database.cursor(EVENT_CURSOR)
+        self._position, self._event_position = database.cursor(cursors.INFLUX), database.cursor(cursors.INFLUX_EVENTS)
 
     @property
     def is_caught_up(self) -> bool:
-        return not (journal.waiting(self._database, CURSOR)[0] or events.after(self._database, self._event_position, 1))
+        return not (
+            journal.waiting(self._database, cursors.INFLUX)[0] or events.after(self._database, self._event_position, 1)
+        )
 
     def step(self) -> float:
         database = self._database
@@ -37,8 +38,8 @@ class InfluxOutput:
         refusals = self.server.write(lines, probe) if lines else []
         event_position = happenings[-1].id if happenings else self._event_position
         with database.write():
-            database.advance(CURSOR, position)
-            database.advance(EVENT_CURSOR, event_position)
+            database.advance(cursors.INFLUX, position)
+            database.advance(cursors.INFLUX_EVENTS, event_position)
             database.count({"influx_written": len(lines) - len(refusals), "influx_refused": len(refusals)})
             database.set_aside([("InfluxDB", reason, line.encode()) for line, reason in refusals])
         self._position, self._event_position = position, event_position

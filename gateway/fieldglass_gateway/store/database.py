@@ -11,6 +11,7 @@ from typing import Any
 
 from fieldglass.durable import open_database
 from fieldglass.times import now_us
+from fieldglass_gateway.store import cursors
 from fieldglass_gateway.store.schema import MIGRATIONS
 
 FILE_NAME = "journal.db"
@@ -74,8 +75,8 @@ class Database:
         return Counter(dict(self.rows("SELECT name, count FROM counters")))
 
     def cursor(self, name: str) -> int:
-        """The last row that `name` has finished with."""
-        return int(self.rows("SELECT coalesce(max(position), 0) FROM cursors WHERE name = ?", name)[0][0])
+        with self.read() as reader:
+            return cursors.position(reader, name)
 
     def advance(self, name: str, position: int) -> None:
         with self.write() as writer:

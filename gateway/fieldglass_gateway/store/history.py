@@ -8,10 +8,9 @@ import numpy as np
 from fieldglass.arrays import Array
 from fieldglass.readings.records import Kind, by_series, joined
 from fieldglass.times import HOUR
-from fieldglass_gateway.store import journal
+from fieldglass_gateway.store import cursors, journal
 from fieldglass_gateway.store.database import Database
 
-CURSOR = "history"
 ALL_TIME = (-(2**62), 2**62)
 _RECORDS_PER_ROUND, _BATCHES_PER_ROUND = 250_000, 500
 _RECENT_CHUNKS = 8
@@ -22,11 +21,11 @@ Hour = tuple[int, int, int, float, float, float]
 
 def regroup(database: Database, everything: bool = False) -> bool:
     """Files the journal's newest batches by series, if there are enough to be worth it."""
-    batches, count = journal.waiting(database, CURSOR)
+    batches, count = journal.waiting(database, cursors.HISTORY)
     if not batches or not (everything or count >= _RECORDS_PER_ROUND or batches >= _BATCHES_PER_ROUND):
         return False
     with database.read() as reader:
-        position, records = journal.read_after(reader, database.cursor(CURSOR), _RECORDS_PER_ROUND)
+        position, records = journal.read_after(reader, database.cursor(cursors.HISTORY), _RECORDS_PER_ROUND)
     chunks = [
         (int(chunk["series"][0]), int(chunk["time"].min()), int(chunk["time"].max()), journal.pack(chunk, level=1))
         for chunk in by_series(records)
@@ -43,15 +42,12 @@ def regroup(database: Database, everything: bool = False) -> bool:
         writer.executemany(
             "UPDATE series SET last_us = ?1, last_value = ?2 WHERE id = ?3 AND coalesce(last_us, ?1) <= ?1", latest
         )
-        database.advance(CURSOR, position)
+        database.advance(cursors.HISTORY, position)
     return True
 
 
 def unfiled(connection: sqlite3.Connection) -> Array:
-    [position] = connection.execute(
-        "SELECT coalesce(max(position), 0) FROM cursors WHERE name = ?", [CURSOR]
-    ).fetchone()
-    return journal.read_after(connection, position)[1]
+    return journal.read_after(connection, cursors.position(connection, cursors.HISTORY))[1]
 
 
 def read(connection: sqlite3.Connection, spans: Iterable[tuple[int, int, int]]) -> Iterator[Array]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from fieldglass_gateway.store import frames, history
+from fieldglass_gateway.store import cursors, frames, history
 from fieldglass_gateway.store.database import Database
 
 _EVENTS_KEPT, _MOST_EVENTS = 1000, 200_000
@@ -14,7 +14,7 @@ class Retention:
         self, database: Database, cap_bytes: int, journal_readers: Sequence[str], event_readers: Sequence[str]
     ):
         self._database, self._cap_bytes = database, cap_bytes
-        self._journal_readers, self._event_readers = [history.CURSOR, *journal_readers], event_readers
+        self._journal_readers, self._event_readers = [cursors.HISTORY, *journal_readers], event_readers
 
     def step(self) -> float:
         regrouped = history.regroup(self._database)
@@ -72,7 +72,7 @@ class Retention:
     def _drop_wafers(self) -> bool:
         with self._database.write() as writer:
             graded = writer.execute(
-                "DELETE FROM probe_messages WHERE id <= ?", [self._database.cursor("wafers")]
+                "DELETE FROM probe_messages WHERE id <= ?", [self._database.cursor(cursors.WAFERS)]
             ).rowcount
         return bool(graded) or self._drop_oldest("wafers")
 
@@ -84,11 +84,11 @@ class Retention:
         with database.write() as writer:
             oldest = writer.execute(
                 "SELECT id, count FROM journal WHERE id <= ? ORDER BY id LIMIT ?",
-                (database.cursor(history.CURSOR), self._cut_of("journal")),
+                (database.cursor(cursors.HISTORY), self._cut_of("journal")),
             ).fetchall()
             writer.executemany("DELETE FROM journal WHERE id = ?", [batch[:1] for batch in oldest])
-            if "influx" in self._journal_readers:
-                delivered = database.cursor("influx")
+            if cursors.INFLUX in self._journal_readers:
+                delivered = database.cursor(cursors.INFLUX)
                 database.count({"readings_dropped_undelivered": sum(count for id, count in oldest if id > delivered)})
         return bool(oldest)
 
