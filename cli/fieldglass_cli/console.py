@@ -4,17 +4,24 @@ import json
 import signal
 import sys
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+
+from fieldglass.errors import InputError, SetupError
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON alone.")]
 ConfigFile = Annotated[Path, typer.Option("--config", metavar="FILE", help="A config that `fieldglass init` wrote.")]
 Pictures = Annotated[list[Path], typer.Argument(metavar="PICTURES", help="Files and folders.")]
 OutFolder = Annotated[Path, typer.Option("--out", metavar="DIR", help="The folder to write to.")]
 Seed = Annotated[int, typer.Option(min=0, help="The same seed gives the same result.")]
+
+Missing = Annotated[
+    list[str] | None, typer.Option(metavar="MARK", help="Stands for a missing reading, such as -200. Repeatable.")
+]
 
 BAD_INPUT = 2
 
@@ -28,7 +35,15 @@ def show(result: Mapping[str, Any], as_json: bool) -> None:
         print(json.dumps(result), flush=True)
     else:
         for name, value in result.items():
-            print(f"{name.replace('_', ' ')}: {value}")
+            print(f"{name.replace('_', ' ')}: {_in_words(value)}")
+
+
+def _in_words(value: Any) -> str:
+    if not isinstance(value, Mapping):
+        return str(value)
+    if value.keys() == {"value", "low", "high"}:
+        return "unknown" if value["value"] is None else "{value} (95%: {low} to {high})".format_map(value)
+    return ", ".join(f"{name} {count}" for name, count in value.items()) or "none"
 
 
 def show_rows(name: str, rows: list[dict[str, Any]], as_json: bool) -> None:
@@ -56,6 +71,23 @@ def show_table(rows: list[dict[str, Any]]) -> None:
 
 def complain(problem: object) -> None:
     print("error:", " ".join(str(problem).splitlines()), file=sys.stderr)
+
+
+def has_train_extra() -> bool:
+    return all(map(find_spec, ("tensorflow", "keras", "sklearn", "huggingface_hub", "safetensors")))
+
+
+def require_train_extra() -> None:
+    if not has_train_extra():
+        raise SetupError("this needs TensorFlow; from a clone, on Python 3.11 or later, run `pip install '.[train]'`")
+
+
+def refuse_to_overwrite(inputs: Sequence[Path | None], outputs: Sequence[Path | None]) -> None:
+    taken = {path.resolve() for path in inputs if path}
+    for path in filter(None, outputs):
+        if path.resolve() in taken:
+            raise InputError(f"{path} is already in use, and would be overwritten; choose another name")
+        taken.add(path.resolve())
 
 
 def stop_on_signal() -> threading.Event:

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from fieldglass.errors import InputError
-from fieldglass_cli.console import AsJson, ConfigFile, command_group, show, stop_on_signal
+from fieldglass_cli.console import AsJson, ConfigFile, command_group, has_train_extra, show, stop_on_signal
 
 app = command_group()
 
@@ -56,7 +56,18 @@ def gateway(config: ConfigFile) -> None:
     settings = load(GatewayConfig, config)
     from fieldglass_gateway.gateway import serve
 
-    serve(settings, stop)
+    train_lstms = (
+        sys.executable,
+        "-m",
+        "fieldglass_cli",
+        "train",
+        "sensors",
+        "--light",
+        "--config",
+        str(config),
+        "--out",
+    )
+    serve(settings, stop, train_lstms if has_train_extra() else ())
 
 
 @app.command()
@@ -76,7 +87,11 @@ def node(config: ConfigFile) -> None:
 
 
 @app.command()
-def export(config: ConfigFile, out: Annotated[Path, Option(metavar="CSV")]) -> None:
+def export(
+    config: ConfigFile,
+    out: Annotated[Path, Option(metavar="CSV")],
+    details: Annotated[bool, Option("--details", help="Add each fill's interval and method, and each fault.")] = False,
+) -> None:
     """Write the stored readings as CSV. The gateway may be running."""
     from contextlib import closing
 
@@ -90,7 +105,7 @@ def export(config: ConfigFile, out: Annotated[Path, Option(metavar="CSV")]) -> N
         if out.resolve() in (config.resolve(), database.path.resolve()):
             raise InputError(f"{out} is the gateway's own file; choose another --out")
         with replacing(out) as file:
-            file.writelines(piece.encode() for piece in csv_export.export(database))
+            file.writelines(piece.encode() for piece in csv_export.export(database, details=details))
 
 
 @app.command()

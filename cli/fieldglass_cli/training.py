@@ -1,13 +1,21 @@
 """Commands that prepare data, and train and convert models."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
 
 from typer import Argument, Option
 
-from fieldglass.errors import InputError, SetupError
-from fieldglass_cli.console import AsJson, OutFolder, Pictures, Seed, command_group, show, show_rows
+from fieldglass.errors import InputError
+from fieldglass_cli.console import (
+    AsJson,
+    OutFolder,
+    Pictures,
+    Seed,
+    command_group,
+    require_train_extra,
+    show,
+    show_rows,
+)
 from fieldglass_cli.wafer import Limit, MapFiles
 
 app = command_group()
@@ -20,11 +28,6 @@ Bfloat16 = Annotated[bool, Option("--bfloat16", help="Faster on processors that 
 Steps = Annotated[int, Option(min=1)]
 BatchSize = Annotated[int, Option(min=1, max=4096)]
 LearningRate = Annotated[float, Option(min=0, max=1)]
-
-
-def _require_extra() -> None:
-    if not (find_spec("tensorflow") and find_spec("keras")):
-        raise SetupError("this needs TensorFlow; from a clone, on Python 3.11 or later, run `pip install '.[train]'`")
 
 
 @train.command()
@@ -46,7 +49,7 @@ def sr(
     as_json: AsJson = False,
 ) -> None:
     """Train or fine-tune a super-resolution network, and convert it."""
-    _require_extra()
+    require_train_extra()
     from fieldglass.pictures.files import find_pictures
     from fieldglass_training.fitting import Budget
     from fieldglass_training.sr.networks import network_named
@@ -72,7 +75,7 @@ def sr_grid(
     as_json: AsJson = False,
 ) -> None:
     """Train the 24 hybrids of the published grid, and rank them by PSNR and int8 latency."""
-    _require_extra()
+    require_train_extra()
     from fieldglass.pictures.files import find_pictures
     from fieldglass_training.fitting import Budget
     from fieldglass_training.sr.grid import search
@@ -80,24 +83,6 @@ def sr_grid(
 
     material = Material(find_pictures(pictures), find_pictures(validation or []), scale)
     show_rows("candidates", search(material, Budget(steps, batch_size, 0, seed), out, bfloat16), as_json)
-
-
-@train.command()
-def sensors(
-    out: OutFolder,
-    steps: Steps = 4000,
-    batch_size: BatchSize = 64,
-    learning_rate: LearningRate = 5e-3,
-    seed: Seed = 0,
-    as_json: AsJson = False,
-) -> None:
-    """Train the general gap-filling LSTM, on simulated series."""
-    _require_extra()
-    from fieldglass_training.fitting import Budget
-    from fieldglass_training.sensors.general import train_general_filler
-
-    trained = train_general_filler(Budget(steps, batch_size, learning_rate, seed), out)
-    convert(out, out / f"{trained.card.name}.tflite", as_json=as_json)
 
 
 @train.command()
@@ -111,7 +96,7 @@ def wafer(
     as_json: AsJson = False,
 ) -> None:
     """Train one recipe's MLP on labelled maps, and convert it."""
-    _require_extra()
+    require_train_extra()
     from fieldglass.wafers.reading import read_all
     from fieldglass_training.wafer.train import train_wafer
 
@@ -129,15 +114,18 @@ def convert(
     out: Annotated[Path, Option(metavar="FILE", help="The .tflite file to write.")],
     precision: Annotated[Literal["int8", "int8-weights", "float16", "float32"] | None, Option()] = None,
     tolerance: Annotated[float | None, Option(help="How much of its score the model may lose.")] = None,
+    terms: Annotated[str | None, Option(help="For the card: whose data it learnt from, and what that allows.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a checked TFLite file from a trained model."""
-    _require_extra()
+    require_train_extra()
     from fieldglass.durable import replacing
     from fieldglass_converters.convert import convert
     from fieldglass_converters.run_folder import TrainedModel
 
-    content, card = convert(TrainedModel.load(run), precision, tolerance)
+    trained = TrainedModel.load(run)
+    trained.card = trained.card.model_copy(update={"terms": terms or trained.card.terms})
+    content, card = convert(trained, precision, tolerance)
     with replacing(out) as file:
         file.write(content)
     show({"model": str(out), "precision": card.precision, "bytes": len(content), **card.scores}, as_json)

@@ -28,8 +28,9 @@ def convert(
     flatbuffer = _flatbuffer(trained, card.precision)
 
     runner, inputs = Runner(with_card(flatbuffer, card)), trained.validation_inputs
-    converted = np.concatenate([runner(inputs[first : first + _BATCH]) for first in range(0, len(inputs), _BATCH)])
-    original = trained.model.predict(inputs, batch_size=_BATCH, verbose=0)
+    batch = trained.model.input_shape[0] or _BATCH
+    converted = np.concatenate([runner(inputs[first : first + batch]) for first in range(0, len(inputs), batch)])
+    original = trained.model.predict(inputs, batch_size=batch, verbose=0)
     before, after = (yardstick.score(outputs, trained.validation_targets) for outputs in (original, converted))
     tolerance = yardstick.tolerance if tolerance is None else tolerance
     if not before - after <= tolerance:
@@ -39,7 +40,7 @@ def convert(
         )
     scores = {f"keras_{yardstick.name}": round(before, 4), yardstick.name: round(after, 4)}
     card = card.model_copy(update={"scores": card.scores | scores})
-    return with_card(flatbuffer, card), card
+    return with_card(flatbuffer, card, trained.attachment), card
 
 
 def _flatbuffer(trained: TrainedModel, precision: Precision) -> bytes:

@@ -7,7 +7,7 @@ from pathlib import Path
 import keras
 import numpy as np
 
-from fieldglass.arrays import Array
+from fieldglass.arrays import Array, unpack_arrays
 from fieldglass.errors import InputError
 from fieldglass.models.card import ModelCard
 
@@ -22,8 +22,10 @@ class TrainedModel:
     """Training inputs, which set the int8 ranges."""
     validation_inputs: Array
     validation_targets: Array
+    attachment: bytes = b""
 
     def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
         self.model.save(folder / _MODEL)
         (folder / _CARD).write_text(self.card.model_dump_json(indent=2))
         np.savez_compressed(
@@ -31,6 +33,7 @@ class TrainedModel:
             calibration=self.calibration,
             validation_inputs=self.validation_inputs,
             validation_targets=self.validation_targets,
+            attachment=np.frombuffer(self.attachment, np.uint8),
         )
 
     @classmethod
@@ -40,7 +43,8 @@ class TrainedModel:
                 raise InputError(f"{folder} has no {name}; name the folder of a finished `fieldglass train`")
         try:
             card = ModelCard.model_validate_json((folder / _CARD).read_bytes())
-            with np.load(folder / _SAMPLES) as samples:
-                return cls(keras.saving.load_model(folder / _MODEL, compile=False), card, **samples)
+            samples = unpack_arrays((folder / _SAMPLES).read_bytes())
+            attachment = bytes(samples.pop("attachment", b""))
+            return cls(keras.saving.load_model(folder / _MODEL, compile=False), card, **samples, attachment=attachment)
         except (ValueError, EOFError, zipfile.BadZipFile):
             raise InputError(f"{folder} is damaged, or from a newer release; repeat its `fieldglass train`") from None

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from fieldglass.errors import InputError
+
 Array: TypeAlias = NDArray[Any]
 
 Pixels: TypeAlias = NDArray[np.uint8]
@@ -28,9 +30,26 @@ def size_of(picture: Array) -> Size:
     return picture.shape[1], picture.shape[0]
 
 
-def pack_arrays(arrays: Mapping[str, Any]) -> bytes:
+def checked(picture: Pixels) -> Pixels:
+    if picture.dtype != np.uint8 or picture.shape[2:] not in ((), (3,), (4,)) or picture.ndim < 2 or not picture.size:
+        raise InputError(f"expected 8-bit grey, RGB or RGBA pixels, not {picture.dtype} of shape {picture.shape}")
+    return picture
+
+
+def as_rgb(picture: Pixels) -> Pixels:
+    return np.dstack([picture] * 3) if checked(picture).ndim == 2 else np.ascontiguousarray(picture[..., :3])
+
+
+def lengthened(array: Array, length: int, axis: int = 0) -> Array:
+    """With zeros added at the end."""
+    longer = np.zeros((*array.shape[:axis], length, *array.shape[axis + 1 :]), array.dtype)
+    longer[tuple(map(slice, array.shape))] = array
+    return longer
+
+
+def pack_arrays(arrays: Mapping[str, Any], compressed: bool = False) -> bytes:
     file = io.BytesIO()
-    np.savez(file, **arrays)
+    (np.savez_compressed if compressed else np.savez)(file, **arrays)
     return file.getvalue()
 
 

@@ -48,7 +48,7 @@ class Node:
 
         with ExitStack() as opened:
             opened.enter_context(claim_folder(config.data_dir))
-            self.outbox = Outbox(Spool(config.data_dir, config.spool_mb * 10**6), config.budget)
+            self.outbox = Outbox(Spool(config.data_dir, config.spool_mb * 10**6), config.budget, config.tasks)
             opened.callback(self.outbox.spool.close)
             self._uplinks = Uplinks(config, open_radio)
             opened.callback(self._uplinks.close)

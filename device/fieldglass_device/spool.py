@@ -31,6 +31,7 @@ class Entry:
     subject: Subject
     made: Moment
     content: bytes
+    """Empty once there is a message."""
     message: bytes | None
 
 
@@ -64,7 +65,8 @@ class Spool:
         """The message under way; or else readings before frames, oldest first."""
         with self._lock:
             row = self._database.execute(
-                """SELECT id, first_serial + id, subject, boot, uptime_s, wall_us, content, message
+                """SELECT id, first_serial + id, subject, boot, uptime_s, wall_us,
+                iif(message IS NULL, content, x''), message
                 FROM waiting LEFT JOIN under_way USING (id), node WHERE id = coalesce(
                     (SELECT id FROM under_way), (SELECT id FROM waiting ORDER BY subject DESC, id LIMIT 1)
                 )"""

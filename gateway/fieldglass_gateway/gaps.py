@@ -1,38 +1,46 @@
-"""Runs the gap filler along the journal, and raises an alert when a regular sensor falls silent."""
+"""Runs the gap filler along the journal."""
 
 import sqlite3
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
 
-from fieldglass.arrays import pack_arrays, unpack_arrays
+from fieldglass.arrays import Array, pack_arrays, unpack_arrays
 from fieldglass.config.gateway import GatewayConfig
+from fieldglass.filling import faults, snapshot
 from fieldglass.filling.filler import Filler
+from fieldglass.filling.site_model import SiteModel, teach
 from fieldglass.models.runner import Runner
 from fieldglass.readings.records import Kind, joined
 from fieldglass_gateway.intake.readings import ReadingIntake
-from fieldglass_gateway.store import cursors, events, journal
+from fieldglass_gateway.schooling import Schooling
+from fieldglass_gateway.sensor_alerts import SensorAlerts
+from fieldglass_gateway.store import cursors, journal
 from fieldglass_gateway.store.database import Database
 
 _RECORDS_PER_STEP = 20_000
-_STEP_EVERY_S, _SNAPSHOT_EVERY_S = 0.4, 60
+_STEP_EVERY_S = 0.25
+_SNAPSHOT_EVERY_S, _SNAPSHOT_BYTES_PER_S = 60, 50_000  # an SD card wears with every byte
 _SILENT_PERIODS = 5
 
 
 class GapFilling:
     """The cursor moves with each snapshot. After a crash the filler replays from there, and fills the same slots."""
 
-    def __init__(self, config: GatewayConfig, database: Database, readings: ReadingIntake) -> None:
-        self.silent: set[str] = set()
-        self.expects_readings = True
-        self._database, self._readings = database, readings
-        self._silent_after_s = config.sensors.silent_after_s
-        self._filler = Filler(Runner.load(config.sensors.model or "general-lstm"), config.sensors.max_gap_periods)
-        for (snapshot,) in database.rows("SELECT state FROM snapshots WHERE name = ?", cursors.FILLER):
-            self._filler.restore(unpack_arrays(snapshot), time.monotonic())
-        self._position, self._snapshot_at = database.cursor(cursors.FILLER), time.monotonic()
+    def __init__(
+        self, config: GatewayConfig, database: Database, readings: ReadingIntake, train_lstms: Sequence[str] = ()
+    ) -> None:
+        self.alerts, self.expects_readings = SensorAlerts(database), True
+        self._database, self._readings, self._settings = database, readings, config.sensors
+        self._filler = Filler(Runner.load(config.sensors.general_model), config.sensors.max_gap_periods)
+        for (saved,) in database.rows("SELECT state FROM snapshots WHERE name = ?", cursors.FILLER):
+            snapshot.restore(self._filler, unpack_arrays(saved), time.monotonic())
+        self.schooling = Schooling(config, self._filler.engine.sensors["track"]["seen"], train_lstms)
+        self._names, self._models = list[str](), list[SiteModel]()
+        self._position, self._snapshot_due_at = database.cursor(cursors.FILLER), time.monotonic() + _SNAPSHOT_EVERY_S
         self._unsaved, self._stepping = joined([]), threading.Lock()
 
     def step(self) -> float:
@@ -40,17 +48,21 @@ class GapFilling:
             return self._step()
 
     def _step(self) -> float:
-        self._save_fills()
-        now = time.monotonic()
+        self._save_findings()
+        filler, now = self._filler, time.monotonic()
         with self._database.read() as reader:
-            self._position, records = journal.read_after(reader, self._position, _RECORDS_PER_STEP)
-        self._unsaved = self._filler.observe(records[records["kind"] == Kind.MEASURED], now)
+            position, records = journal.read_after(reader, self._position, _RECORDS_PER_STEP)
+        self._meet_sensors()
         is_behind = len(records) >= _RECORDS_PER_STEP
-        if self.expects_readings and not is_behind and not self._readings.is_holding:
-            self._unsaved = joined([self._unsaved, self._filler.fill_overdue(now)])
-            self._alert(now)
-        self._save_fills()
-        if now - self._snapshot_at > _SNAPSHOT_EVERY_S:
+        silence_counts = self.expects_readings and not is_behind and not self._readings.is_holding
+        self._position = position
+        self._unsaved = found = filler.update(records[records["kind"] == Kind.MEASURED], now, silence_counts)
+        self._save_findings()
+        self.alerts.note_flags(found[found["kind"] == Kind.FLAGGED], self._names, now)
+        if silence_counts:
+            self.alerts.note_silence(self._is_silent(now), self._names)
+            self.schooling.keep_up(filler.engine.sensors["track"]["seen"] * (filler.pace["period_s"] > 0))
+        if now > self._snapshot_due_at:
             self._snapshot()
         # Working through a backlog, it rests as long as it worked, so that intake keeps its pace.
         return time.monotonic() - now if is_behind else _STEP_EVERY_S
@@ -61,34 +73,35 @@ class GapFilling:
             return not self._database.rows("SELECT 1 FROM journal WHERE id > ? LIMIT 1", self._position)
 
     def close(self) -> None:
+        self.schooling.close()
         if self._stepping.acquire(blocking=False):  # if not, or if the disk is full, the last snapshot will do
             with suppress(sqlite3.DatabaseError):
                 self._snapshot()
 
+    def _meet_sensors(self) -> None:
+        """Gives new sensors their ranges, and everyone the newest lessons."""
+        known, news = len(self._names), self.schooling.news()
+        self._names += map("/".join, self._readings.catalogue.names[known:])
+        if len(self._names) > known:
+            self._filler.grow(len(self._names))
+            ranges = faults.ranges_of(self._names[known:], self._settings.ranges)
+            self._filler.engine.sensors["watch"]["range"][known : len(self._names)] = ranges
+        self._models = self._models if news is None else news
+        if news or len(self._names) > known:
+            teach(self._filler.engine, self._models, self._names)
+
+    def _is_silent(self, now: float) -> Array:
+        is_overdue = self._filler.periods_silent(now) > _SILENT_PERIODS
+        return np.asarray(is_overdue & (self._filler.periods_silent(now - self._settings.silent_after_s) > 0))
+
     def _snapshot(self) -> None:
+        state = pack_arrays(snapshot.snapshot_of(self._filler), compressed=True)
         with self._database.write() as writer:
-            self._save_fills()
-            writer.execute(
-                "REPLACE INTO snapshots VALUES (?, ?)", (cursors.FILLER, pack_arrays(self._filler.to_arrays()))
-            )
+            journal.append(self._database, self._unsaved)
+            writer.execute("REPLACE INTO snapshots VALUES (?, ?)", (cursors.FILLER, state))
             self._database.advance(cursors.FILLER, self._position)
-        self._snapshot_at = time.monotonic()
+        self._snapshot_due_at = time.monotonic() + max(_SNAPSHOT_EVERY_S, len(state) / _SNAPSHOT_BYTES_PER_S)
 
-    def _save_fills(self) -> None:
-        fills = self._unsaved
-        journal.append(self._database, fills[np.isfinite(fills["value"] + fills["below"] + fills["above"])])
-        self._unsaved = fills[:0]
-
-    def _alert(self, now: float) -> None:
-        names = self._readings.catalogue.names
-        is_silent = (self._filler.periods_silent(now) > _SILENT_PERIODS) & (
-            self._filler.periods_silent(now - self._silent_after_s) > 0
-        )
-        silent = {"/".join(names[series]) for series in np.flatnonzero(is_silent)}
-        if changed := silent ^ self.silent:
-            with self._database.write():
-                for sensor in sorted(changed):
-                    events.record(
-                        self._database, "alert", {"alert": "silent", "sensor": sensor}, {"active": sensor in silent}
-                    )
-            self.silent ^= changed
+    def _save_findings(self) -> None:
+        journal.append(self._database, self._unsaved)
+        self._unsaved = joined([])

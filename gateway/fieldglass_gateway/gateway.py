@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
 
@@ -23,6 +23,7 @@ from fieldglass_gateway.outputs import announcer, influx
 from fieldglass_gateway.page.app import site_app
 from fieldglass_gateway.page.server import PageServer
 from fieldglass_gateway.store import cursors, frames, journal
+from fieldglass_gateway.store.privacy import forget_old_frames
 from fieldglass_gateway.store.retention import Retention
 from fieldglass_gateway.store.salvage import open_or_salvage, salvage
 from fieldglass_gateway.vision import Vision
@@ -37,10 +38,10 @@ log = logging.getLogger(__name__)
 _STOPPING_S = 4
 
 
-def serve(config: GatewayConfig, stop: threading.Event) -> None:
+def serve(config: GatewayConfig, stop: threading.Event, train_lstms: Sequence[str] = ()) -> None:
     """Runs until `stop`. If the journal proves damaged, salvages it and carries on."""
     while not stop.is_set():
-        with closing(Gateway(config)) as gateway:
+        with closing(Gateway(config, train_lstms=train_lstms)) as gateway:
             while not (stop.wait(0.2) or gateway.database.damaged.is_set()):
                 pass
         if gateway.database.damaged.is_set():
@@ -52,7 +53,11 @@ class Gateway:
     """Runs from construction until `close`. It opens a fitted radio, unless handed a way to open another."""
 
     def __init__(
-        self, config: GatewayConfig, open_radio: Callable[[], Transceiver] | None = None, note: str = ""
+        self,
+        config: GatewayConfig,
+        open_radio: Callable[[], Transceiver] | None = None,
+        note: str = "",
+        train_lstms: Sequence[str] = (),
     ) -> None:
         self._config, self._stop = config, threading.Event()
         self._workers: list[Worker] = []
@@ -63,10 +68,10 @@ class Gateway:
             self.database = self._closing.enter_context(closing(open_or_salvage(config.data_dir)))
             self._readings = ReadingIntake(self.database, config.sensors)
             self.health = Health(self.database, self._readings, self._workers)
-            steps = {**self._intake(), **self._links(open_radio), **self._analysis(), **self._outputs()}
+            steps = {**self._intake(), **self._links(open_radio), **self._analysis(train_lstms), **self._outputs()}
             retention = Retention(self.database, config.disk_mb * 10**6, self._journal_readers, self._event_readers)
             self.health.gauges["disk_mb"] = lambda: sum(retention.disk_bytes()) / 1e6
-            steps |= {"housekeeping": retention.step, "health": self.health.record}
+            steps |= {"housekeeping": retention.step, "health": self.health.record, "privacy": self._forget_old_frames}
 
             app = site_app(config, self.database, self._readings, self.health, note)
             self.page = self._closing.enter_context(closing(PageServer(app, config.page)))
@@ -135,17 +140,22 @@ class Gateway:
         store = partial(store_arrivals, {link.way: link.receiver for link in links}, nodes)
         return {f"{link.way} link": link.listen for link in links} | {"nodes": store}
 
-    def _analysis(self) -> dict[str, Step]:
+    def _analysis(self, train_lstms: Sequence[str]) -> dict[str, Step]:
         vision = Vision(self._config.models, self.database)
-        self.health.model_problems = vision.upscalers.problems
+        self.health.model_problems += vision.upscalers.problems, vision.analysis.models.problems
         self._wafers = WaferGrading(self._config, self.database)
         steps: dict[str, Step] = {"pictures": vision.step, "wafers": self._wafers.step}
-        self._gaps = gaps.GapFilling(self._config, self.database, self._readings) if self._config.sensors.fill else None
+        self._gaps = (
+            gaps.GapFilling(self._config, self.database, self._readings, train_lstms)
+            if self._config.sensors.fill
+            else None
+        )
         if self._gaps is None:
             return steps
         self._journal_readers.append(cursors.FILLER)
         self._closing.callback(self._gaps.close)
-        self.health.silent_sensors = self._gaps.silent
+        self.health.silent_sensors, self.health.faulty_sensors = self._gaps.alerts.silent, self._gaps.alerts.faulty
+        self.health.model_problems.append(self._gaps.schooling.problems)
         return steps | {"gap filling": self._gaps.step}
 
     def _outputs(self) -> dict[str, Step]:
@@ -164,6 +174,10 @@ class Gateway:
             self._event_readers.append(cursors.MQTT_EVENTS)
             steps["MQTT results"] = results.step
         return steps
+
+    def _forget_old_frames(self) -> float:
+        """Not while frames may still carry the dates of a clock that was never set."""
+        return 1.0 if self._readings.is_holding else forget_old_frames(self.database, self._config.personal_days)
 
     def _stop_workers(self) -> None:
         """One may be stuck on a silent server. Nothing is lost by leaving it, as its cursor has not moved."""

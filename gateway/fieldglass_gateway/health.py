@@ -23,6 +23,7 @@ _ALWAYS_COUNTED = (
 )
 _LOSSES = {
     "readings_dropped_undelivered": "readings were dropped before InfluxDB had them; raise `disk_mb`",
+    "events_dropped_undelivered": "results and alerts were dropped before InfluxDB or the broker had them",
     "influx_refused": "lines were refused by InfluxDB; they are listed under Set aside",
     "broker_dropped": "messages were dropped by the broker; raise its `max_queued_messages`",
     "serial_dropped": "serial lines were dropped while the disk could not take them",
@@ -36,8 +37,9 @@ class Health:
     def __init__(self, database: Database, readings: ReadingIntake, workers: Sequence[Worker]) -> None:
         self.gauges: dict[str, Callable[[], float | None]] = {"peak_memory_mb": _peak_memory_mb}
         self.packets: dict[str, Counter[str]] = {}
-        self.model_problems: Mapping[str, str] = {}
+        self.model_problems: list[Mapping[str, str]] = []
         self.silent_sensors: set[str] = set()
+        self.faulty_sensors: dict[str, str] = {}
         self._database, self._readings, self._workers = database, readings, workers
 
     def report(self) -> dict[str, Any]:
@@ -45,11 +47,13 @@ class Health:
         figures = self.figures()
         problems = [f"{worker.name}: {problem}" for worker in self._workers if (problem := worker.problem)]
         notices = [f"{figures[name]:,.0f} {what}" for name, what in _LOSSES.items() if figures.get(name)]
-        notices += list(self.model_problems.values())
+        notices += [problem for problems in self.model_problems for problem in list(problems.values())]
         if self._readings.is_holding:
             notices.append("the clock is not set yet, so readings are kept but not yet dated")
-        if silent := sorted(self.silent_sensors):
-            notices.append(f"{len(silent):,} silent: {', '.join(silent[:3])}{', ...' * (len(silent) > 3)}")
+        faulty = [f"{sensor} ({fault})" for sensor, fault in self.faulty_sensors.copy().items()]
+        for state, sensors in (("silent", sorted(self.silent_sensors)), ("faulty", sorted(faulty))):
+            if sensors:
+                notices.append(f"{len(sensors):,} {state}: {', '.join(sensors[:3])}{', ...' * (len(sensors) > 3)}")
         return {"ok": not problems, "problems": problems, "notices": notices, "figures": figures}
 
     def figures(self) -> dict[str, float | None]:
@@ -62,7 +66,11 @@ class Health:
     def record(self) -> float:
         problems = sum(worker.problem is not None for worker in self._workers)
         events.record(
-            self._database, "health", {}, self.figures() | {"problems": problems, "silent": len(self.silent_sensors)}
+            self._database,
+            "health",
+            {},
+            self.figures()
+            | {"problems": problems, "silent": len(self.silent_sensors), "faulty": len(self.faulty_sensors)},
         )
         return _RECORD_EVERY_S
 

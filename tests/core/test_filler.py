@@ -1,14 +1,21 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from fieldglass.arrays import pack_arrays, unpack_arrays
+from fieldglass.filling import snapshot
 from fieldglass.filling.filler import Filler
+from fieldglass.filling.grid import Grid
+from fieldglass.filling.site_model import SiteModel, teach
+from fieldglass.learning.teacher import LIGHT, learn
 from fieldglass.models.runner import Runner
-from fieldglass.readings.records import Kind, current, joined, records
+from fieldglass.readings.records import Fault, Kind, Method, current, joined, records
 from fieldglass.times import SECOND
 
 START, PERIOD_S = 1_700_000_000 * SECOND, 10
-WAVE = 20 + 5 * np.sin(np.arange(400) / 12)
+WAVE = 20 + 5 * np.sin(np.arange(900) / 12)
+NOISY = WAVE + np.random.default_rng(0).normal(0, 0.05, len(WAVE))
 
 
 def new_filler(max_gap=96):
@@ -16,43 +23,57 @@ def new_filler(max_gap=96):
 
 
 def readings(steps, values=WAVE, series=0):
-    steps = np.array(steps)
+    steps = np.array(steps, int)
     return records(np.full(len(steps), series), START + steps * PERIOD_S * SECOND, values[steps])
 
 
-def steps_of(fills):
-    return ((fills["time"] - START) // (PERIOD_S * SECOND)).tolist()
+def steps_of(found):
+    return np.rint((found["time"] - START) / (PERIOD_S * SECOND)).astype(int).tolist()
 
 
-def test_a_missed_reading_is_filled_soon_after_it_was_due_and_revised_when_the_gap_closes():
+def of_kind(found, kind):
+    return found[found["kind"] == kind]
+
+
+def at_once(measured, filler=None):
+    """All that comes of a backlog, once its last reading has had its turn."""
+    filler = filler or new_filler()
+    return joined([filler.update(measured, 0), filler.update(measured[:0], 1.45 * PERIOD_S)])
+
+
+def flags_in(values, filler=None):
+    flags = of_kind(at_once(readings(range(len(values)), values), filler), Kind.FLAGGED)
+    return dict(zip(steps_of(flags), map(Fault, flags["note"]), strict=True))
+
+
+def test_a_missed_reading_is_filled_within_two_periods_and_revised_when_the_gap_closes():
     filler = new_filler()
-    filler.observe(readings(range(150)), now_s=0)
-    assert not len(filler.fill_overdue(1.4 * PERIOD_S))
-    live = filler.fill_overdue(4.6 * PERIOD_S)
+    assert not len(at_once(readings(range(150)), filler))
+    first = filler.update(readings([]), 2 * PERIOD_S)
+    assert steps_of(first) == [150]
+    live = joined([first, filler.update(readings([]), 4.95 * PERIOD_S)])
     assert steps_of(live) == [150, 151, 152, 153] and set(live["kind"]) == {Kind.FILLED}
     assert np.abs(live["value"] - WAVE[150:154]).mean() < 0.4 * np.abs(WAVE[149] - WAVE[150:154]).mean()
 
-    revised = filler.observe(readings([154], WAVE + 5), now_s=5 * PERIOD_S)
+    revised = filler.update(readings([154, 155], WAVE + 0.5), 5 * PERIOD_S)
     assert steps_of(revised) == steps_of(live)
-    assert revised["value"] - live["value"] == pytest.approx([1, 2, 3, 4], abs=0.2)
+    assert (revised["value"] - live["value"]) / (revised["value"] - live["value"])[0] == pytest.approx([1, 2, 3, 4])
     assert current(joined([live, revised]))["kind"].tolist() == [Kind.REVISED] * 4
 
 
 def test_each_sensor_has_its_own_state():
     noise = np.random.default_rng(0).normal(1e6, 1e4, 400)
     steps = [*range(100), *range(103, 110)]
-    alone = new_filler().observe(readings(steps), 0)
-    together = new_filler().observe(
-        joined([readings(steps, noise, series=1), readings(steps), readings(steps, series=2)]), 0
-    )
+    alone = at_once(readings(steps))
+    together = at_once(joined([readings(steps, noise, series=1), readings(steps), readings(steps, series=2)]))
     for series in (0, 2):
         assert together[together["series"] == series]["value"] == pytest.approx(alone["value"], abs=1e-4)
 
 
 def test_filling_stops_at_the_longest_gap():
     filler = new_filler(max_gap=5)
-    filler.observe(readings(range(20)), 0)
-    assert len(filler.fill_overdue(1e6)) == 5 and not len(filler.observe(readings([200]), 1e6))
+    filler.update(readings(range(20)), 0)
+    assert len(filler.update(readings([]), 1e6)) == 5 and not len(filler.update(readings([200, 201]), 1e6))
 
 
 def test_jitter_is_no_gap_and_a_sensor_that_reports_on_change_has_none():
@@ -60,24 +81,131 @@ def test_jitter_is_no_gap_and_a_sensor_that_reports_on_change_has_none():
     jittery, on_change = readings(range(300)), readings(range(300), series=1)
     jittery["time"] += rng.integers(-SECOND, SECOND, 300)
     on_change["time"] = START + rng.exponential(60 * SECOND, 300).cumsum().astype(int)
-    assert not len(filler.observe(joined([jittery, on_change]), 0))
-    assert set(filler.fill_overdue(100)["series"]) == {0}
+    assert not len(filler.update(joined([jittery, on_change]), 0))
+    assert set(filler.update(readings([]), 100)["series"]) == {0}
 
 
-def test_a_switch_is_filled_with_a_state_it_can_have():
+def test_sensors_at_different_rates_are_each_filled_at_their_own():
+    found = at_once(
+        joined([readings([*range(50), *range(51, 99)]), readings([*range(0, 60, 6), *range(66, 99, 6)], series=1)])
+    )
+    live = of_kind(found, Kind.FILLED)
+    assert list(zip(live["series"], steps_of(live), live["period_s"], strict=True)) == [(0, 50, 10), (1, 60, 60)]
+
+
+def test_a_switch_is_filled_with_a_state_it_can_have_and_is_never_flagged():
     switch = (np.arange(400) // 17 % 2).astype(float)
-    fills = new_filler().observe(readings([step for step in range(400) if step % 10 != 9], switch), 0)
-    assert len(fills) == 39 and set(fills["value"]) == {0, 1}
+    found = at_once(readings([step for step in range(400) if step % 10 != 9], switch))
+    assert len(of_kind(found, Kind.REVISED)) == 39 and set(found["value"]) == {0, 1}
+    assert not len(of_kind(found, Kind.FLAGGED))
 
 
-def test_a_late_measurement_replaces_its_fill():
-    fills = new_filler().observe(readings([*range(20), 22]), 0)
-    assert current(joined([fills, readings([20])]))["kind"].tolist() == [Kind.MEASURED, Kind.REVISED]
+def test_a_counter_never_runs_backwards():
+    counter = 1e9 + np.random.default_rng(0).poisson(3, 400).cumsum()
+    measured = readings([step for step in range(399) if step % 40 < 30], counter)
+    assert (np.diff(current(joined([measured, at_once(measured)]))["value"]) >= 0).all()
+
+
+def test_readings_that_swap_places_make_no_gap_and_a_late_one_replaces_its_fill():
+    filler = new_filler()
+    filler.update(readings(range(20)), 0)
+    assert not len(filler.update(readings([21, 20]), 1.8 * PERIOD_S))
+    fills = filler.update(readings([24, 25]), 6 * PERIOD_S)
+    assert current(joined([fills, readings([22])]))["kind"].tolist() == [Kind.MEASURED, Kind.REVISED]
+
+
+def test_a_node_that_sends_its_readings_in_bursts_is_soon_no_longer_filled_between_them():
+    filler, fills = new_filler(), []
+    for step in range(6, 120):
+        fills += steps_of(filler.update(readings(range(step - 6, step) if step % 6 == 0 else []), step * PERIOD_S))
+    assert fills and max(fills) < 24
 
 
 def test_state_survives_a_restart_in_mid_gap():
     first, second = new_filler(), new_filler()
-    first.observe(readings(range(90)), 0)
-    first.fill_overdue(3 * PERIOD_S)
-    second.restore(unpack_arrays(pack_arrays(first.to_arrays())), 5000)
-    assert second.observe(readings([95]), 5000).tolist() == first.observe(readings([95]), 60).tolist() != []
+    first.update(readings(range(90)), 0)
+    first.update(readings([]), 4 * PERIOD_S)
+    snapshot.restore(second, unpack_arrays(pack_arrays(snapshot.snapshot_of(first))), 5000)
+    assert second.update(readings([95, 96]), 5000).tolist() == first.update(readings([95, 96]), 70).tolist() != []
+
+
+def test_a_spike_is_flagged_and_does_not_poison_the_gap_after_it():
+    values = NOISY.copy()
+    values[200] += 40
+    found = at_once(readings([*range(201), *range(204, 220)], values))
+    assert found[found["kind"] == Kind.FLAGGED][["value", "note"]].tolist() == [(values[200], Fault.SPIKE)]
+    assert np.abs(of_kind(found, Kind.FILLED)["value"] - WAVE[201:204]).max() < 1
+
+
+def test_a_true_shift_is_accepted():
+    values = NOISY + 40 * (np.arange(len(NOISY)) >= 200)
+    found = at_once(readings([*range(210), *range(212, 260)], values))
+    assert not len(of_kind(found, Kind.FLAGGED)) and np.abs(found["value"] - values[210]).max() < 3
+
+
+def test_a_stuck_sensor_is_flagged_but_not_one_that_rests_every_night():
+    values = NOISY.copy()
+    values[600:630] = values[600]
+    assert set(flags_in(values).items()) == {(step, Fault.STUCK) for step in range(605, 630)}
+    assert not [step for step in flags_in((NOISY - 20).clip(0)) if step > 150]
+
+
+def test_a_reading_outside_its_range_is_flagged_however_long_it_lasts():
+    filler = new_filler()
+    filler.grow(1)
+    filler.engine.sensors["watch"]["range"] = -40, 60
+    assert flags_in(np.r_[NOISY[:10], 85 + NOISY[:200]], filler) == dict.fromkeys(range(10, 210), Fault.OUT_OF_RANGE)
+
+
+@pytest.fixture(scope="module")
+def related():
+    """Three sensors that share one wandering, with the lessons of their first 1200 steps."""
+    rng = np.random.default_rng(0)
+    values = rng.normal(0, 0.3, 1500).cumsum()[:, None] * (1, 2, -1) + rng.normal(0, 0.05, (1500, 3))
+    grid = Grid(list("abc"), START + np.arange(1200) * PERIOD_S * SECOND, PERIOD_S * SECOND, values[:1200])
+    return values, SiteModel(learn([grid], Runner.load("general-lstm"), effort=LIGHT))
+
+
+def taught(model):
+    filler = new_filler()
+    filler.grow(3)
+    teach(filler.engine, [model], list("abc"))
+    return filler
+
+
+def test_neighbours_that_report_out_of_phase_carry_a_sensor_through_its_outage(related):
+    values, model = related
+    filler, found = taught(model), []
+    for step in range(1200, 1400):
+        for series in range(1300 <= step < 1340, 3):
+            measured = readings([step], values[:, series], series)
+            measured["time"] += series * 2 * SECOND
+            found.append(filler.update(measured, step * PERIOD_S + series * 2))
+    live = of_kind(joined(found), Kind.FILLED)
+    assert steps_of(live) == list(range(1300, 1340)) and set(live["note"]) == {Method.RIDGE}
+    assert (
+        np.abs(live["value"] - values[1300:1340, 0]).mean()
+        < 0.15 * np.abs(values[1299, 0] - values[1300:1340, 0]).mean()
+    )
+
+
+def test_only_the_sensor_that_drifts_from_its_neighbours_is_flagged(related):
+    values, model = related
+    values = values + np.outer((np.arange(1500) - 1400).clip(0, 30) * 0.2, (1, 0, 0))
+    measured = joined([readings(range(1200, 1435), values[:, series], series) for series in range(3)])
+    flags = of_kind(at_once(measured, taught(model)), Kind.FLAGGED)
+    assert set(flags[["series", "note"]].tolist()) == {(0, Fault.DRIFT)} and 1400 < min(steps_of(flags)) < 1430
+
+
+@settings(max_examples=40)
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 2), st.integers(0, 60), st.floats(allow_nan=False, allow_infinity=False)), max_size=80
+    )
+)
+def test_no_stream_makes_a_fill_that_is_not_a_number(stream):
+    filler, found = new_filler(), []
+    filler.update(joined([readings(range(8), series=series) for series in range(3)]), 0)
+    for now, (series, step, value) in enumerate(stream):
+        found.append(filler.update(readings([step], np.full(61, value), series), now * 7))
+    assert np.isfinite(joined(found)["value"]).all() and np.isfinite(filler.engine.sensors["state"]).all()

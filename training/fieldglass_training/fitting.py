@@ -15,6 +15,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from fieldglass.arrays import Array
+from fieldglass.durable import replacing
 from fieldglass.errors import InputError
 from fieldglass_training.soap import Soap
 
@@ -56,13 +57,14 @@ def fit(
     metrics: Sequence[Measure],
     budget: Budget,
     folder: Path,
+    optimizer_for: Callable[[Any], keras.Optimizer] = Soap,
 ) -> float:
     """Trains `model`, from the checkpoint in `folder` if there is one. Returns the seconds spent over all runs."""
     warm_up = max(budget.steps // 50, 1)
     rate = keras.optimizers.schedules.CosineDecay(
         0.0, max(budget.steps - warm_up, 1), warmup_target=budget.learning_rate, warmup_steps=warm_up
     )
-    optimizer = Soap(rate, weight_decay=0.01)
+    optimizer = optimizer_for(rate)
     model.compile(optimizer=optimizer, loss=loss, metrics=list(metrics), jit_compile=False)
     optimizer.build(model.trainable_variables)
 
@@ -91,9 +93,8 @@ class _Checkpoint:
         self._path, self._variables = folder / "checkpoint.npz", variables
 
     def save(self, history: Sequence[Mapping[str, float]]) -> None:
-        partial = self._path.with_suffix(".partial.npz")
-        np.savez(partial, *(variable.numpy() for variable in self._variables), history=json.dumps(history))
-        partial.replace(self._path)
+        with replacing(self._path) as file:
+            np.savez(file, *(variable.numpy() for variable in self._variables), history=json.dumps(history))
 
     def restore(self) -> list[dict[str, float]]:
         if not self._path.exists():

@@ -16,8 +16,8 @@ _STEPS_PER_BASIS = 25
 
 
 class Soap(keras.optimizers.Optimizer):  # type: ignore[misc]
-    def __init__(self, learning_rate: Any, **options: Any) -> None:
-        super().__init__(learning_rate=learning_rate, **options)
+    def __init__(self, learning_rate: Any) -> None:
+        super().__init__(learning_rate=learning_rate, weight_decay=0.01)
 
     def build(self, variables: list[keras.Variable]) -> None:
         super().build(variables)

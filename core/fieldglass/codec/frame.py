@@ -8,13 +8,15 @@ from typing import BinaryIO
 from fieldglass.arrays import Size
 from fieldglass.codec.spots import SIDES_PX, Spot
 from fieldglass.errors import InputError
+from fieldglass.tasks import Task
 from fieldglass.varint import read_exactly, read_varint, varint
 
 MAX_SIDE = 4096
 MAX_SPOTS = 64
 CHECK_BYTES = 3
 
-_HAS_SIZES, _HAS_SPOTS, _MEASURED, _RESERVED = 0x04, 0x08, 0x10, 0xE0
+_HAS_SIZES, _HAS_SPOTS, _MEASURED, _RESERVED = 0x04, 0x08, 0x10, 0x80
+_TASK_BITS: dict[Task, int] = {"masks": 0x20, "retina": 0x40}
 
 
 class Coding(IntEnum):
@@ -51,9 +53,11 @@ class CodedFrame:
     """Of the decoded picture, since a wrong reference decodes without any error."""
     measured: bool = False
     """The node promised a PSNR for the Lanczos enlargement of this frame."""
+    tasks: tuple[Task, ...] = ()
 
     def to_bytes(self) -> bytes:
         head = self.coding | _HAS_SIZES * bool(self.sizes) | _HAS_SPOTS * bool(self.spots) | _MEASURED * self.measured
+        head |= sum(bit for task, bit in _TASK_BITS.items() if task in self.tasks)
         sides = (*self.sizes.full, *self.sizes.coded) if self.sizes else ()
         spots = [bytes([len(self.spots)]), *map(spot_bytes, self.spots)] if self.spots else []
         return b"".join([bytes([head]), self.check, *map(varint, sides), *spots, self.data])
@@ -66,7 +70,8 @@ class CodedFrame:
             raise InputError("the frame is of a newer format; upgrade the gateway")
         sizes = Sizes(_read_size(source), _read_size(source)) if head & _HAS_SIZES else None
         spots = tuple(_read_spot(source) for _ in range(read_exactly(source, 1)[0] if head & _HAS_SPOTS else 0))
-        return cls(Coding(head & 3), sizes, source.read(), spots, check, bool(head & _MEASURED))
+        tasks = tuple(task for task, bit in _TASK_BITS.items() if head & bit)
+        return cls(Coding(head & 3), sizes, source.read(), spots, check, bool(head & _MEASURED), tasks)
 
 
 def spot_bytes(spot: Spot) -> bytes:

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field, model_validator
 from fieldglass.config import topic_filters
 from fieldglass.config.loading import ExistingPath, LocalPath, Secret, Section, mistake
 from fieldglass.config.shared import Broker, Identity, Name, Radio, SerialPort, is_loopback
+from fieldglass.tasks import Task
 from fieldglass.times import HOUR
 
 
@@ -21,6 +22,12 @@ def _server_url(url: str) -> str:
     if parts.username or parts.password:
         raise ValueError("move the login out of the address, to `username` and `password`")
     return url.rstrip("/")
+
+
+def _rising(bounds: tuple[float, float]) -> tuple[float, float]:
+    if bounds[0] >= bounds[1]:
+        raise ValueError("put the lowest value first, as in [0, 100]")
+    return bounds
 
 
 TopicFilter = Annotated[str, AfterValidator(topic_filters.check_filter)]
@@ -64,6 +71,13 @@ class Sensors(Section):
     max_gap_periods: int = Field(default=96, ge=1, le=10_000)
     silent_after_s: float = Field(default=60, ge=0)
     model: ExistingPath | None = None
+    site_model: ExistingPath | None = None
+    learn: bool = True
+    ranges: dict[str, Annotated[tuple[float, float], AfterValidator(_rising)]] = Field(default_factory=dict)
+
+    @property
+    def general_model(self) -> str | Path:
+        return self.model or "general-lstm"
 
     @cached_property
     def earliest_us(self) -> int:
@@ -84,6 +98,7 @@ class JpegCamera(Section):
     name: Name
     topic: TopicFilter
     scale: Literal[1, 2, 3, 4] = 2
+    tasks: tuple[Task, ...] = ()
 
 
 class WaferProbe(Section):
@@ -107,6 +122,7 @@ class GatewayConfig(Section):
     site: Name
     data_dir: LocalPath = Path("data")
     disk_mb: int = Field(default=4000, ge=1)
+    personal_days: float = Field(default=30, gt=0, le=36_500)
     mqtt: Mqtt | None = None
     influx: Influx | None = None
     radio: Radio | None = None

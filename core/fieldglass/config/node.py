@@ -11,6 +11,7 @@ from fieldglass.codec.frame import MAX_SIDE
 from fieldglass.config.loading import ExistingPath, LocalPath, Section, mistake
 from fieldglass.config.shared import Broker, Identity, Name, Radio, SerialPort
 from fieldglass.link.station import bytes_within
+from fieldglass.tasks import FUNDUS_BYTES, Task
 
 _DEFAULT_PSNR_DB, _DEFAULT_BYTES, _FEWEST_BYTES = 34, 2000, 100
 _SHARE_FOR_FRAMES = 0.8  # of the duty cycle; the rest is for retries and readings
@@ -25,6 +26,7 @@ class Camera(Section):
     interval_s: float = Field(default=60, gt=0)
     on_motion: bool = False
     motion_gap_s: float = Field(default=10, gt=0)
+    tasks: tuple[Task, ...] = ()
 
     @model_validator(mode="after")
     def _match_source(self) -> "Camera":
@@ -59,11 +61,21 @@ class NodeConfig(Identity):
             raise mistake("radio", "add this section or [wifi], so that the node can reach the gateway")
         if self.frames.max_airtime_s and self.radio is None:
             raise mistake("frames.max_airtime_s", "it needs a [radio] section; add one, or use `max_bytes`")
+        if "retina" in self.tasks and (
+            self.frames.model_fields_set - {"max_bytes"} or self.budget.max_bytes < FUNDUS_BYTES
+        ):
+            raise mistake("frames", f"a fundus needs {FUNDUS_BYTES} bytes; give only a `max_bytes` of that or more")
         return self
+
+    @property
+    def tasks(self) -> tuple[Task, ...]:
+        return self.camera.tasks if self.camera else ()
 
     @property
     def budget(self) -> Budget:
         frames = self.frames
+        if "retina" in self.tasks:  # not cut down to fit the duty cycle: it had better wait than be ungradable
+            return Budget(max_bytes=frames.max_bytes or FUNDUS_BYTES)
         if not (frames.psnr_db or frames.max_bytes or frames.max_airtime_s):
             frames = Frames(psnr_db=_DEFAULT_PSNR_DB, max_bytes=_DEFAULT_BYTES, scale=frames.scale)
         max_bytes = frames.max_bytes or math.inf

@@ -1,147 +1,131 @@
-"""Fills missed readings with one LSTM state for each sensor, stepping many sensors at once."""
-
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+"""Turns a live stream into the engine's steps, however its readings are timed, and those into fills and flags."""
 
 import numpy as np
 
-from fieldglass.arrays import Array
-from fieldglass.filling import cadence, features
-from fieldglass.models.card import FillerContract
+from fieldglass.arrays import Array, lengthened
+from fieldglass.filling import cadence, gaps
+from fieldglass.filling.engine import Engine
+from fieldglass.filling.profiles import Beat
+from fieldglass.filling.steps import STEP, eventful, in_series_order
 from fieldglass.models.runner import Runner
-from fieldglass.readings.records import RECORD, Kind, joined, records
+from fieldglass.readings.records import joined
 from fieldglass.times import SECOND
 
-_GRACE_PERIODS = 0.5
+PACE = np.dtype(
+    [
+        ("last_us", "i8"),  # of the last reading stepped, and of the last step, which may be a miss
+        ("stepped_us", "i8"),
+        ("misses", "i8"),
+        ("heard_us", "i8"),
+        ("heard_at_s", "f8"),
+        ("period_s", "f8"),
+        ("nominal_us", "i8"),
+        ("intervals_s", "f4", cadence.INTERVALS_KEPT),
+        ("bursts", "f4"),  # how often of late its readings have come several at a time, and how far apart
+        ("burst_s", "f4"),
+    ]
+)
 _FOLLOWS_US = 1000  # closer than this, two readings belong to one step
+_NEVER = 2**62
 
 
 class Filler:
-    """It has no clock: `now_s` is any steady one, and the readings' own times need not agree with it."""
+    """It has no clock: `now_s` is any steady one, and the readings' own times need not agree with it.
 
-    def __init__(self, runner: Runner, max_gap_periods: int) -> None:
-        self._run, self._max_gap = runner, max_gap_periods
-        self._sensors = np.zeros(
-            0,
+    A step waits until a period after its beat. By then stragglers are in, and neighbours step together.
+    """
+
+    def __init__(self, general_lstm: Runner, max_gap_periods: int) -> None:
+        self.engine, self.max_gap = Engine(general_lstm), max_gap_periods
+        self.pace, self.waiting, self.open_steps = np.zeros(0, PACE), joined([]), np.zeros(0, STEP)
+
+    def grow(self, count: int) -> None:
+        if count > len(self.pace):
+            self.pace = lengthened(self.pace, count)
+            self.engine.grow(count)
+
+    def update(self, measured: Array, now_s: float, silence_counts: bool = True) -> Array:
+        """Takes measurements, and returns fills, revised fills and flags. In a backlog, silence does not count."""
+        self._hear(measured, now_s)
+        pace = self.pace
+        silent_s = (now_s - pace["heard_at_s"] - self._patience_s()).clip(0) * silence_counts
+        new = in_series_order(self._steps_until(pace["heard_us"] + (silent_s * SECOND).astype(np.int64)))
+        if not len(new):
+            return joined([])
+        touched = np.isin(self.open_steps["series"], new["series"][new["taken"]])
+        closing = in_series_order([self.open_steps[touched], new])
+        still_open = in_series_order([self.open_steps[~touched], closing[gaps.gap_ends(closing) < 0]])
+        self.open_steps = still_open[still_open["age"] <= self.max_gap]
+        found = joined(
             [
-                ("track", features.TRACK),
-                ("last_us", "i8"),
-                ("heard_at_s", "f8"),
-                ("intervals_s", "f4", cadence.INTERVALS_KEPT),
-                ("period_s", "f8"),
-                ("fractional", "?"),
-                ("outputs", "f4", len(features.QUANTILES)),
-                ("state", "f4", 2 * runner.contract(FillerContract).units),
-            ],
+                gaps.live_fills(new, self.max_gap),
+                gaps.revised_fills(closing, self.engine.learnt, self.max_gap),
+                gaps.flags(new),
+            ]
         )
-        self._open_gaps: dict[int, list[tuple[float, ...]]] = defaultdict(list)
-
-    def observe(self, measured: Array, now_s: float) -> Array:
-        """Takes measurements, and returns revised fills for the gaps that they close."""
-        if not len(measured):
-            return measured
-        if (missing := int(measured["series"].max()) + 1 - len(self._sensors)) > 0:
-            self._sensors = np.append(self._sensors, np.zeros(missing, self._sensors.dtype))
-        return joined([self._observe_one_each(one_each, now_s) for one_each in _rounds(measured)])
-
-    def fill_overdue(self, now_s: float) -> Array:
-        """Fills for the readings that should have come by now."""
-        due = np.minimum(self.periods_silent(now_s) - _GRACE_PERIODS, self._max_gap).astype(int)
-        return self._skip(np.arange(len(due)), due)
+        return np.asarray(found[np.isfinite(found["value"] + found["below"] + found["above"])])
 
     def periods_silent(self, now_s: float) -> Array:
         """0 for a sensor with no regular period."""
-        period_s = self._sensors["period_s"]
-        return np.asarray((now_s - self._sensors["heard_at_s"]) / np.where(period_s > 0, period_s, np.inf))
+        silent_s, period_s = now_s - self.pace["heard_at_s"] - self._patience_s(), self.pace["period_s"]
+        return np.asarray(silent_s / np.where(period_s > 0, period_s, np.inf))
 
-    def to_arrays(self) -> dict[str, Array]:
-        return {
-            "sensors": self._sensors,
-            "gaps": np.array([fill for gap in self._open_gaps.values() for fill in gap], RECORD),
-        }
+    def _patience_s(self) -> Array:
+        """A node that sends a minute's readings at once is not silent in between."""
+        return np.where(self.pace["bursts"] > 1.5, 1.25 * self.pace["burst_s"], 0)
 
-    def restore(self, arrays: Mapping[str, Array], now_s: float) -> None:
-        """Silence counts from now, since the broker may hold what was sent while we were away."""
-        self._sensors = np.zeros(len(arrays["sensors"]), self._sensors.dtype)
-        for name in self._sensors.dtype.names or ():
-            if arrays["sensors"][name].shape == self._sensors[name].shape:  # another model has another state
-                self._sensors[name] = arrays["sensors"][name]
-        self._sensors["heard_at_s"] = now_s
-        self._remember(arrays["gaps"])
+    def _hear(self, measured: Array, now_s: float) -> None:
+        if not len(measured):
+            return
+        self.grow(int(measured["series"].max()) + 1)
+        pace, (who, counts) = self.pace, np.unique(measured["series"], return_counts=True)
+        silence_s, period_s = now_s - pace["heard_at_s"][who], pace["period_s"][who]
+        is_burst = (silence_s > 2 * period_s) & (np.abs(counts * period_s - silence_s) < 0.25 * silence_s)
+        pace["bursts"][who] = np.where(is_burst, np.minimum(pace["bursts"][who] + 1, 4), pace["bursts"][who] / 2)
+        pace["burst_s"][who[is_burst]], pace["heard_at_s"][who] = silence_s[is_burst], now_s
+        np.maximum.at(pace["heard_us"], measured["series"], measured["time"])
 
-    def _observe_one_each(self, measured: Array, now_s: float) -> Array:
-        self._sensors["heard_at_s"][measured["series"]] = now_s
-        measured = measured[measured["time"] > self._sensors["last_us"][measured["series"]] + _FOLLOWS_US]
-        series, before = measured["series"], self._sensors[measured["series"]]
-        interval_s = np.where(before["last_us"] > 0, (measured["time"] - before["last_us"]) / SECOND, 0)
-        missed = np.rint(interval_s / np.where(before["period_s"] > 0, before["period_s"], np.inf)).astype(int) - 1
-        closes_gap = (missed > 0) & (missed <= self._max_gap)
-        self._skip(series[closes_gap], missed[closes_gap])
-        revised = [
-            self._revised(record, count) for record, count in zip(measured[closes_gap], missed[closes_gap], strict=True)
-        ]
-        for ended in self._open_gaps.keys() & set(series.tolist()):
-            del self._open_gaps[ended]
+        waiting = joined([self.waiting, measured])
+        waiting = waiting.take(np.lexsort((waiting["time"], waiting["series"])))
+        is_next = (np.diff(waiting["time"], prepend=0) > _FOLLOWS_US) | (np.diff(waiting["series"], prepend=-1) != 0)
+        self.waiting = waiting[is_next & (waiting["time"] > pace["last_us"][waiting["series"]] + _FOLLOWS_US)]
 
-        sensors = self._sensors[series]
-        sensors["last_us"] = measured["time"]
-        sensors["intervals_s"] = np.column_stack([sensors["intervals_s"][:, 1:], interval_s])
-        sensors["period_s"] = cadence.period_s(sensors["intervals_s"], sensors["period_s"])
-        sensors["fractional"] |= measured["value"] % 1 != 0
-        self._step(series, sensors, measured["value"])
-        return joined(revised)
+    def _steps_until(self, clocks_us: Array) -> list[Array]:
+        everyone, waiting = np.arange(len(self.pace)), self.waiting
+        heads, ends = (waiting["series"].searchsorted(everyone, side) for side in ("left", "right"))
+        times, values = np.append(waiting["time"], _NEVER), np.append(waiting["value"], np.nan)
+        groups = np.unique(self.engine.learnt.groups, return_inverse=True)[1]
+        who, steps = everyone, []
+        while len(who):
+            pace, head = self.pace.take(who), np.where(heads[who] < ends[who], heads[who], -1)
+            period_us = np.rint(pace["period_s"] * SECOND).astype(np.int64)
+            due_us = pace["stepped_us"] + period_us
+            is_miss = (period_us > 0) & (times[head] > due_us + period_us // 2) & (pace["misses"] <= self.max_gap)
+            time_us = np.where(is_miss, due_us, times[head])
+            beat_us = cadence.beat_of(time_us, np.maximum(pace["nominal_us"], 1))
+            is_ready = (time_us != _NEVER) & (clocks_us[who] >= beat_us + pace["nominal_us"] * 9 // 10)
 
-    def _skip(self, series: Array, missed: Array) -> Array:
-        """Steps each series on until it has `missed` that many readings."""
-        fills = []
-        while len(series := series[behind := self._sensors["track"]["missed"][series] < missed]):
-            missed, sensors = missed[behind], self._sensors[series]
-            low, value, high = features.values_from(sensors["track"], np.sort(sensors["outputs"])).T
-            times = sensors["last_us"] + (sensors["track"]["missed"] + 1) * np.rint(
-                sensors["period_s"] * SECOND
-            ).astype(int)
-            spread = {"below": value - low, "above": high - value, "period_s": sensors["period_s"]}
-            fills.append(
-                records(
-                    series, times, np.where(sensors["fractional"], value, np.rint(value)), kind=Kind.FILLED, **spread
-                )
-            )
-            self._step(series, sensors, np.full(len(series), np.nan))
-        return self._remember(joined(fills))
+            earliest = np.full(len(groups), _NEVER)
+            np.minimum.at(earliest, groups[who[is_ready]], beat_us[is_ready])
+            goes = (beat_us == earliest[groups[who]]) & (time_us != _NEVER) & (is_ready | ~is_miss)
+            if goes.any():
+                stepped = self._paced(pace[goes], time_us[goes], is_miss[goes])
+                beat = Beat(beat_us[goes], pace["nominal_us"][goes])
+                value = np.where(is_miss, np.nan, values[head])[goes]
+                steps.append(eventful(self.engine.step(who[goes], beat, time_us[goes], value)))
+                self.pace.put(who[goes], stepped)
+                heads[who[goes & ~is_miss]] += 1
+            who = who[earliest[groups[who]] != _NEVER]
+        self.waiting = waiting[np.arange(len(waiting)) >= heads[waiting["series"]]]
+        return steps
 
-    def _revised(self, end: Array, missed: int) -> Array:
-        """Spreads the miss at the gap's end back over the gap."""
-        sensor = self._sensors[end["series"], None]
-        gap = np.array(self._open_gaps[int(end["series"])], RECORD)
-        expected = (
-            gap["value"][missed]
-            if len(gap) > missed
-            else features.values_from(sensor["track"], sensor["outputs"])[0, 1]
-        )
-        gap = gap[:missed]
-        progress = np.arange(1, len(gap) + 1) / (missed + 1)
-        gap["value"] += progress * (end["value"] - expected)
-        if not sensor["fractional"][0] and end["value"] % 1 == 0:
-            gap["value"] = np.rint(gap["value"])
-        for side in ("below", "above"):
-            gap[side] = np.minimum(gap[side], gap[side][::-1])  # as sure near the end as near the start
-        gap["kind"] = Kind.REVISED
-        return gap
-
-    def _step(self, series: Array, sensors: Array, values: Array) -> None:
-        if len(series):
-            result = self._run(np.hstack([features.advance(sensors["track"], values), sensors["state"]]))
-            sensors["outputs"], sensors["state"] = np.hsplit(result, [len(features.QUANTILES)])
-            self._sensors[series] = sensors
-
-    def _remember(self, fills: Array) -> Array:
-        for fill in fills.tolist():
-            self._open_gaps[fill[0]].append(fill)
-        return fills
-
-
-def _rounds(measured: Array) -> Iterator[Array]:
-    """Every series' first reading, then every series' second, and so on."""
-    ordered = measured[np.lexsort((measured["time"], measured["series"]))]
-    ranks = np.arange(len(ordered)) - np.searchsorted(ordered["series"], ordered["series"])
-    yield from np.split(ordered[np.argsort(ranks, kind="stable")], np.cumsum(np.bincount(ranks))[:-1])
+    @staticmethod
+    def _paced(pace: Array, time_us: Array, is_miss: Array) -> Array:
+        pace["stepped_us"], pace["misses"] = time_us, is_miss * (pace["misses"] + 1)
+        interval_s = np.where(pace["last_us"] > 0, (time_us - pace["last_us"]) / SECOND, 0)
+        intervals_s = np.column_stack([pace["intervals_s"][:, 1:], interval_s])
+        np.copyto(pace["intervals_s"], intervals_s, where=~is_miss[:, None], casting="same_kind")
+        np.copyto(pace["last_us"], time_us, where=~is_miss)
+        pace["period_s"] = cadence.period_s(pace["intervals_s"], pace["period_s"])
+        pace["nominal_us"] = cadence.nominal_us(pace["period_s"], pace["nominal_us"])
+        return pace

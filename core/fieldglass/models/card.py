@@ -21,6 +21,13 @@ class FillerContract(BaseModel, frozen=True):
     units: int = Field(ge=1, le=1024)
 
 
+class SiteContract(BaseModel, frozen=True):
+    """Its file also holds the lessons that its LSTMs were trained on top of."""
+
+    task: Literal["site"] = "site"
+    sensors: int = Field(ge=1)
+
+
 class WaferContract(BaseModel, frozen=True):
     task: Literal["wafer"] = "wafer"
     points: int
@@ -30,7 +37,41 @@ class WaferContract(BaseModel, frozen=True):
     simulated: bool
 
 
-Contract = Annotated[UpscalerContract | FillerContract | WaferContract, Field(discriminator="task")]
+class DetectorContract(BaseModel, frozen=True):
+    task: Literal["faces"] = "faces"
+    threshold: float = Field(gt=0, lt=1, description="The least score that counts as a face.")
+
+
+class MaskContract(BaseModel, frozen=True):
+    task: Literal["masks"] = "masks"
+    side: int = Field(ge=32, le=512, description="Of the square around a face that it is shown.")
+
+
+class FundusContract(BaseModel, frozen=True):
+    width: int = Field(ge=64, le=2048, multiple_of=8, description="Of the window on the fundus that it is shown.")
+    cutoff: float = Field(ge=0, description="D0, in cycles across that window.")
+
+
+class GraderContract(FundusContract, frozen=True):
+    task: Literal["retina"] = "retina"
+    temperature: float = Field(default=1, gt=0, description="Divides the logits, so that the odds are true.")
+
+
+class GateContract(FundusContract, frozen=True):
+    task: Literal["fundus"] = "fundus"
+
+
+Contract = Annotated[
+    UpscalerContract
+    | FillerContract
+    | SiteContract
+    | WaferContract
+    | DetectorContract
+    | MaskContract
+    | GraderContract
+    | GateContract,
+    Field(discriminator="task"),
+]
 
 
 class ModelCard(BaseModel, frozen=True):
@@ -39,4 +80,5 @@ class ModelCard(BaseModel, frozen=True):
     contract: Contract
     precision: Precision = "float32"
     training: dict[str, str | int | float] = Field(default={}, description="The data and budget it was trained with.")
+    terms: str = Field(default="", description="Whose data it learnt from, and what that allows.")
     scores: dict[str, float] = Field(default={}, description="On validation samples, before and after conversion.")

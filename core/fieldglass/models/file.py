@@ -10,13 +10,15 @@ from fieldglass.errors import InputError
 from fieldglass.models.card import ModelCard
 
 SHIPPED = Path(__file__).with_name("shipped")
-_CARD = "fieldglass.json"
+_CARD, _ATTACHMENT = "fieldglass.json", "attachment.npz"
 
 
-def with_card(flatbuffer: bytes, card: ModelCard) -> bytes:
+def with_card(flatbuffer: bytes, card: ModelCard, attachment: bytes = b"") -> bytes:
     file = io.BytesIO(flatbuffer)
     with zipfile.ZipFile(file, "a") as archive:
         archive.writestr(zipfile.ZipInfo(_CARD), card.model_dump_json(indent=2))
+        if attachment:
+            archive.writestr(zipfile.ZipInfo(_ATTACHMENT), attachment)
     return file.getvalue()
 
 
@@ -28,6 +30,11 @@ def card_in(content: bytes, origin: str) -> ModelCard:
         raise InputError(f"{origin} has no model card; make it with `fieldglass convert`") from None
     except ValidationError:
         raise InputError(f"{origin} has a model card that this release cannot read; upgrade Fieldglass") from None
+
+
+def attachment_in(content: bytes) -> bytes:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return archive.read(_ATTACHMENT)
 
 
 def locate(model: str | Path, variant: str = "") -> Path:

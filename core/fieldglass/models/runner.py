@@ -54,6 +54,10 @@ class Runner:
     def load(cls, model: str | Path, compute: Compute = Compute()) -> "Runner":
         return cls(locate(model).read_bytes(), str(model), compute)
 
+    @classmethod
+    def of(cls, model: "str | Path | Runner", compute: Compute = Compute()) -> "Runner":
+        return model if isinstance(model, Runner) else cls.load(model, compute)
+
     def contract(self, kind: type[Contract]) -> Contract:
         if not isinstance(self.card.contract, kind):
             raise InputError(f"{self._origin} is a model for the task `{self.card.contract.task}`; name another")

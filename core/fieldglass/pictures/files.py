@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
 from fieldglass.arrays import Pixels
+from fieldglass.durable import replacing
 from fieldglass.errors import InputError
 
 MAX_PIXELS = 50_000_000
@@ -51,7 +52,7 @@ def png_targets(pictures: Sequence[Path], folder: Path) -> dict[Path, Path]:
         taken.add(stem.casefold())
         targets[picture] = target = folder / f"{stem}.png"
         if target.resolve() in inputs:
-            raise InputError(f"{target} is one of the inputs, and would be overwritten; choose another --out")
+            raise InputError(f"{target} is one of the inputs, and would be overwritten; choose another folder")
     return targets
 
 
@@ -78,6 +79,11 @@ def png_bytes(picture: Pixels) -> bytes:
     file = io.BytesIO()
     Image.fromarray(picture).save(file, "PNG", compress_level=1)
     return file.getvalue()
+
+
+def write_png(path: Path, picture: Pixels, is_personal: bool = False) -> None:
+    with replacing(path, 0o600 if is_personal else 0o666) as file:
+        file.write(png_bytes(picture))
 
 
 def _to_pixels(image: Image.Image) -> Pixels:

@@ -1,10 +1,12 @@
 """Readings in bulk, as the journal, the gap filler and the outputs pass them."""
 
+from collections.abc import Iterator
 from enum import IntEnum
 
 import numpy as np
 
 from fieldglass.arrays import Array
+from fieldglass.times import rfc3339
 
 RECORD = np.dtype(
     [
@@ -12,7 +14,7 @@ RECORD = np.dtype(
         ("time", "<i8"),  # microseconds since 1970
         ("value", "<f8"),
         ("kind", "u1"),
-        ("note", "u1"),  # for a fill, its Method
+        ("note", "u1"),  # for a fill, its Method; for a flag, its Fault
         ("below", "<f4"),  # for a fill, how far its 90% interval reaches each way
         ("above", "<f4"),
         ("period_s", "<f4"),
@@ -26,6 +28,31 @@ class Kind(IntEnum):
     """From what was known when the reading was missed."""
     REVISED = 2
     """Filled again, once the gap had closed."""
+    FLAGGED = 3
+    """Marks the measurement of the same series and time as faulty."""
+
+
+class _Note(IntEnum):
+    @property
+    def label(self) -> str:
+        return self.name.lower().replace("_", "-")
+
+
+class Method(_Note):
+    GENERAL_LSTM = 0
+    RIDGE = 1
+    SENSOR_LSTM = 2
+    """The ridge, corrected by the sensor's own LSTM."""
+    LAST_VALUE = 3
+    """Where nothing learnt did better."""
+
+
+class Fault(_Note):
+    NONE = 0
+    SPIKE = 1
+    STUCK = 2
+    DRIFT = 3
+    OUT_OF_RANGE = 4
 
 
 def records(
@@ -49,11 +76,32 @@ def by_series(mixed: Array) -> list[Array]:
 
 
 def current(one_series: Array) -> Array:
-    """In time order: every measurement, and the latest fill of each moment that no measurement has since covered."""
-    measured = one_series[one_series["kind"] == Kind.MEASURED]
-    fills = one_series[np.isin(one_series["kind"], (Kind.FILLED, Kind.REVISED))][::-1]
-    fills = fills[np.unique(fills["time"], return_index=True)[1]]
-    times, half_period = np.sort(measured["time"]), (fills["period_s"] * 5e5).astype(np.int64)
-    covered = np.searchsorted(times, fills["time"] + half_period) > np.searchsorted(times, fills["time"] - half_period)
-    kept = joined([measured, fills[~covered]])
+    """In time order: every measurement, and the latest fill of each moment that no measurement has since covered.
+
+    A measurement that has been flagged has its Fault as its note.
+    """
+    measured, flags = (one_series[one_series["kind"] == kind] for kind in (Kind.MEASURED, Kind.FLAGGED))
+    measured = measured[np.argsort(measured["time"], kind="stable")]
+    places = measured["time"].searchsorted(flags["time"])
+    is_here = np.append(measured["time"], 0)[places] == flags["time"]
+    measured["note"][places[is_here]] = flags["note"][is_here]
+
+    fills = one_series[np.isin(one_series["kind"], (Kind.FILLED, Kind.REVISED))]
+    order = np.argsort(fills["time"], kind="stable")
+    times, half_period = fills["time"][order], (fills["period_s"][order] * 5e5).astype(np.int64)
+    starts = np.flatnonzero(np.diff(times, prepend=times[:1] - 2**40) > half_period)
+    fills = fills[np.maximum.reduceat(order, starts)] if len(fills) else fills
+    after, before = (measured["time"].searchsorted(fills["time"] + side * half_period[starts]) for side in (1, -1))
+    kept = joined([measured, fills[after == before]])
     return kept[np.argsort(kept["time"], kind="stable")]
+
+
+def described(current_records: Array) -> Iterator[dict[str, str | float]]:
+    """As people are shown them."""
+    for _, time, value, kind, note, below, above, _ in current_records.tolist():
+        reading = {"time": rfc3339(time), "value": value, "kind": "measured"}
+        if kind != Kind.MEASURED:
+            reading |= {"kind": "filled", "low": value - below, "high": value + above, "method": Method(note).label}
+        elif note:
+            reading["fault"] = Fault(note).label
+        yield reading

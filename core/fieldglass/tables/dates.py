@@ -1,5 +1,6 @@
 """A column of times, in whichever spelling the column as a whole uses."""
 
+import math
 import re
 from collections.abc import Sequence
 from datetime import datetime, timezone
@@ -8,10 +9,11 @@ from dateutil import parser
 
 from fieldglass.errors import InputError
 from fieldglass.readings.values import time_of
-from fieldglass.times import to_us
+from fieldglass.times import SECOND, rfc3339, to_us
 
 _DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d\d(\d\d)?\b")
 _DOTTED_CLOCK = re.compile(r"(?<= )(\d\d?)\.(\d\d)(?:\.(\d\d))?$")
+_ZONE = re.compile(r"(Z|UTC|:\d\d(\.\d+)? ?[-+]\d\d(:?\d\d)?)$")
 _EPOCH_COUNT = re.compile(r"\d{9,19}(\.\d+)?")
 _DATE = re.compile(
     rf"{_DAY_AND_MONTH.pattern}|\d{{4}}[-/.]\d\d?[-/.]\d|\d{{8}}[T ]|(?=.*\d.*\d\d).*\b[A-Za-z]{{3,9}}\.?[-, ]+\d"
@@ -42,6 +44,17 @@ def read_times(cells: Sequence[str], lines: Sequence[int], origin: str) -> list[
                 f"{origin}, line {line}: `{cell}` is not a time; write it like 2026-12-30T12:00:00Z"
             ) from None
     return times
+
+
+def spelt_like(sample: str, time_us: int) -> str:
+    """As a step or an epoch count if `sample` is one. Otherwise as ISO 8601, with a zone only if `sample` has one."""
+    if _EPOCH_COUNT.fullmatch(sample):
+        per_second = 1000 ** round(math.log(float(sample) * SECOND / max(time_of(sample) or 0, 1), 1000))
+        return str(time_us * per_second // SECOND) if sample.isdecimal() else f"{time_us * per_second / SECOND:.6f}"
+    if sample.isdecimal():
+        return str(time_us // SECOND)
+    time = rfc3339(time_us) if _ZONE.search(sample) else rfc3339(time_us).removesuffix("Z")
+    return time.replace("T", " ") if " " in sample else time
 
 
 def _microseconds(cell: str, day_first: bool) -> int:

@@ -31,23 +31,28 @@ class Row(NamedTuple):
         return self.cells[column] if column < len(self.cells) else ""
 
 
-def read_rows(path: Path) -> list[Row]:
+class Table(NamedTuple):
+    rows: list[Row]
+    separator: str
+
+
+def read_table(path: Path) -> Table:
     """Without empty rows, a row of units, empty cells at the ends of rows, or spaces around cells."""
     try:
         if path.suffix.lower() == ".xlsx":
-            return _workbook_rows(path)
+            return Table(_workbook_rows(path), ",")
         with gzip.open(path) if path.suffix.lower() == ".gz" else path.open("rb") as file:
             data = b"".join(itertools.islice(iter(lambda: file.read(1_000_000), b""), MAX_TEXT_BYTES // 1_000_000 + 1))
         if len(data) > MAX_TEXT_BYTES:
             raise InputError(f"{path} is over {MAX_TEXT_BYTES // 10**6} MB; split it")
-        return text_rows(data.decode("utf-8-sig"), str(path))
+        return text_table(data.decode("utf-8-sig"), str(path))
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as CSV UTF-8, or as XLSX") from None
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"cannot read {path} ({getattr(error, 'strerror', None) or error}); check the file") from None
 
 
-def text_rows(text: str, origin: str) -> list[Row]:
+def text_table(text: str, origin: str) -> Table:
     lines = io.StringIO(text, newline=None).readlines()
     sample = [line for line in lines[:_LINES_SNIFFED] if any(character.isdigit() for character in line)]
     try:
@@ -60,7 +65,7 @@ def text_rows(text: str, origin: str) -> list[Row]:
         if separator == "," and _is_one_column_with_decimal_commas(lines[:_LINES_SNIFFED]):
             separator = ";"
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-        return _tidied((reader.line_num, cells) for cells in reader)
+        return Table(_tidied((reader.line_num, cells) for cells in reader), separator)
     except csv.Error as error:
         raise InputError(f"{origin} is not a readable table ({error}); save it as CSV UTF-8") from None
 

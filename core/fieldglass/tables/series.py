@@ -1,7 +1,9 @@
-"""A wide table of readings: the time, then a column for each sensor."""
+"""A table of readings: wide, with a column for each sensor, or long, with columns that name each row's sensor."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -10,71 +12,137 @@ from fieldglass.arrays import Array
 from fieldglass.errors import InputError
 from fieldglass.tables.dates import looks_like_time, read_times
 from fieldglass.tables.numbers import Numbers
-from fieldglass.tables.rows import Row, read_rows
+from fieldglass.tables.rows import Row, read_table
+from fieldglass.times import SECOND
+
+BOOKKEEPING = {"result", "table", "_start", "_stop", "kind"}
+"""Columns of InfluxDB's exports, and of ours."""
 
 _CLOCK = re.compile(r"\d\d?([:.])\d\d\1\d\d(\.\d+)?( ?[AaPp][Mm])?|\d\d?:\d\d( ?[AaPp][Mm])?")
 _MISSING = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
+_TIME_TITLES, _STEP_TITLES = ("_time", "time", "timestamp"), ("reading", "step", "sample", "index")
+_NAMING_TITLE = re.compile(
+    r"_?(name|tags|field|measurement|topic|site|variable|parameter|metric|series|id)"
+    r"|(sensor|device|node|mote|station|entity|channel)([ _-]?(id|name))?"
+)
+_VALUE_TITLES = ("value", "_value")
 _LONGEST_PREAMBLE = 100
 
 
 @dataclass(frozen=True)
 class SeriesTable:
-    names: list[str]
+    header: Row
+    rows: list[Row]
+    """In time order, as are the arrays."""
+    separator: str
+    has_decimal_comma: bool
+    time_columns: list[int]
     times_us: Array
+    key_columns: list[int]
+    """Those that say which device a row is from. A wide table has none."""
+    value_columns: list[int]
     values: Array
-    """(time, sensor), in time order, with NaN for a missing reading."""
+    """(row, value column), with NaN for a missing reading."""
+
+    @property
+    def names(self) -> list[str]:
+        return [self.header.cells[column] for column in self.value_columns]
+
+    def time_named(self, text: str) -> int:
+        """A time as ISO 8601, or spelt exactly as one of the table's own."""
+        for row, time_us in zip(self.rows, self.times_us.tolist(), strict=True):
+            if " ".join(map(row.cell, self.time_columns)) == text:
+                return int(time_us)
+        try:
+            return int(_read_times([text], [self.header], "")[0])
+        except InputError:
+            raise InputError(f"`{text}` is not a time, or is ambiguous; write it like 2026-12-30T12:00:00Z") from None
+
+    def devices(self) -> tuple[list[list[str]], Array]:
+        """The names of each device's sensors, and the device of each row."""
+        numbers: dict[tuple[str, ...], int] = {}
+        of_rows = [numbers.setdefault(tuple(map(row.cell, self.key_columns)), len(numbers)) for row in self.rows]
+        fields = [[] if self.key_columns and name.casefold() in _VALUE_TITLES else [name] for name in self.names]
+        return [["/".join([*key, *field]) for field in fields] for key in numbers], np.array(of_rows)
 
 
-def read_series(path: Path) -> SeriesTable:
-    rows = read_rows(path)
+def read_series(path: Path, missing: Sequence[str] = ()) -> SeriesTable:
+    """`missing` are further marks of a missing reading, such as -200."""
+    rows, separator = read_table(path)
     start, time_column = _find_start(rows, path)
-    header, body = rows[start - 1], [row for row in rows[start:] if not row.cells[0].startswith("#")]
-    time_columns = [time_column, time_column + 1] if _CLOCK.fullmatch(body[0].cell(time_column + 1)) else [time_column]
-    cells = [" ".join(map(row.cell, time_columns)) for row in body]
-    times = np.array(read_times(cells, [row.line for row in body], str(path)))
-
+    header = rows[start - 1]
+    body = [row for row in rows[start:] if not row.cells[0].startswith("#") and row.cells != header.cells]
     if wider := next((row for row in body if len(row.cells) > len(header.cells)), None):
         raise InputError(f"{path}, line {wider.line} has more cells than the header; name every column")
-    number = Numbers(body, str(path))
-    columns = {}
-    for column, name in enumerate(header.cells):
-        if (
-            name
-            and column not in time_columns
-            and (values := _read_column(body, column, name, number, path)) is not None
-        ):
-            if name in columns:
+    time_columns = [time_column, time_column + 1] if _CLOCK.fullmatch(body[0].cell(time_column + 1)) else [time_column]
+    times = _read_times([" ".join(map(row.cell, time_columns)) for row in body], body, str(path))
+
+    titles = {column: name for column, name in enumerate(header.cells) if name and column not in time_columns}
+    has_value_title = any(name.casefold() in _VALUE_TITLES for name in titles.values())
+    titles = {c: name for c, name in titles.items() if not (has_value_title and name.casefold() in BOOKKEEPING)}
+    times_repeat, numbers = len(np.unique(times)) < 0.75 * len(times), Numbers(body, str(path))
+    number, columns, keys = _Cells(numbers, missing), dict[int, Array](), []
+    for column, name in titles.items():
+        is_naming = bool(_NAMING_TITLE.fullmatch(name.casefold()))
+        values = None if is_naming and (times_repeat or has_value_title) else number.column(body, column, name, path)
+        if values is not None:
+            if name in (titles[other] for other in columns):
                 raise InputError(f"{path} has two columns named {name}; rename one")
-            columns[name] = values
+            columns[column] = values
+        elif is_naming or ((times_repeat or has_value_title) and all(row.cell(column) for row in body)):
+            keys.append(column)
     if not columns:
         raise InputError(f"{path} has no column of numbers; put the time first, then a column for each sensor")
+    if not has_value_title:
+        keys = [column for column in keys if len({row.cell(column) for row in body}) > 1]
     order = np.argsort(times, kind="stable")
-    return SeriesTable(list(columns), times[order], np.column_stack(list(columns.values()))[order])
+    style = separator, numbers.has_decimal_comma
+    in_order, values = [body[index] for index in order], np.column_stack(list(columns.values()))[order]
+    return SeriesTable(header, in_order, *style, time_columns, times[order], keys, list(columns), values)
 
 
 def _find_start(rows: list[Row], path: Path) -> tuple[int, int]:
     """The first of the rows that hold a time, and the column of that time. Titles may lie above the header."""
-    for index, row in enumerate(rows[:_LONGEST_PREAMBLE]):
-        column = next((column for column, cell in enumerate(row.cells[:3]) if looks_like_time(cell)), None)
-        following = rows[index + 1] if index + 1 < len(rows) else row
-        if column is not None and index and len(rows[index - 1].cells) > 1 and looks_like_time(following.cell(column)):
-            if looks_like_time(rows[index - 1].cell(column)):
+    for index, row in enumerate(rows[1:_LONGEST_PREAMBLE], 1):
+        above, following = rows[index - 1], rows[index + 1] if index + 1 < len(rows) else row
+        titled = [column for column, title in enumerate(above.cells) if title.casefold() in _TIME_TITLES]
+        column = next((column for column in (*titled, 0, 1, 2) if looks_like_time(row.cell(column))), None)
+        if column is not None and len(above.cells) > 1 and looks_like_time(following.cell(column)):
+            if looks_like_time(above.cell(column)):
                 break
             return index, column
+        if column is None and above.cells[0].casefold() in _STEP_TITLES and _is_step(row.cells[0]):
+            return index, 0
     raise InputError(f"{path} has no header above a column of times; start with a row like time,temperature,humidity")
 
 
-def _read_column(body: list[Row], column: int, name: str, number: Numbers, path: Path) -> Array | None:
-    """None for a column of notes."""
-    values = np.array([number(row.cell(column)) for row in body], float)
-    words = [
-        body[index] for index in np.flatnonzero(np.isnan(values)) if body[index].cell(column).lower() not in _MISSING
-    ]
-    if np.isnan(values).all():
-        return None
-    if words:
-        raise InputError(
-            f"{path}, line {words[0].line}: `{words[0].cell(column)}` under {name} is not a number; "
-            "correct it or leave it empty"
-        )
-    return values
+def _is_step(cell: str) -> bool:
+    return cell.isascii() and cell.isdecimal() and len(cell) < 9
+
+
+def _read_times(cells: list[str], body: list[Row], origin: str) -> Array:
+    """Numbered steps are taken as seconds."""
+    if all(map(_is_step, cells)):
+        return np.asarray(np.array(cells, np.int64) * SECOND)
+    return np.array(read_times(cells, [row.line for row in body], origin))
+
+
+class _Cells:
+    def __init__(self, numbers: Numbers, missing: Sequence[str]) -> None:
+        self._number = cache(numbers)
+        self._marks = _MISSING | {mark.casefold() for mark in missing}
+        self._marked = [value for mark in missing if (value := numbers(mark)) is not None]
+
+    def column(self, body: list[Row], column: int, name: str, path: Path) -> Array | None:
+        """None for a column of notes."""
+        cells = [row.cell(column) for row in body]
+        values = np.array(list(map(self._number, cells)), float)
+        if np.isnan(values).all():
+            return None
+        for index in np.flatnonzero(np.isnan(values)):
+            if cells[index].casefold() not in self._marks:
+                raise InputError(
+                    f"{path}, line {body[index].line}: `{cells[index]}` under {name} is not a number; "
+                    "correct it or leave it empty"
+                )
+        return np.where(np.isin(values, self._marked), np.nan, values)

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from fieldglass.arrays import Pixels
+from fieldglass.arrays import Pixels, checked
 from fieldglass.errors import InputError
 from fieldglass.models.card import UpscalerContract
 from fieldglass.models.file import locate
@@ -36,14 +36,7 @@ class Upscaler:
             raise InputError(f"{self.name} enlarges by {self.scale}, not {scale}; change the scale or the model")
 
     def __call__(self, picture: Pixels) -> Pixels:
-        if (
-            picture.dtype != np.uint8
-            or picture.shape[2:] not in ((), (3,), (4,))
-            or picture.ndim < 2
-            or not picture.size
-        ):
-            raise InputError(f"expected 8-bit grey, RGB or RGBA pixels, not {picture.dtype} of shape {picture.shape}")
-        height, width = picture.shape[:2]
+        height, width = checked(picture).shape[:2]
         if height * width * self.scale**2 > MAX_OUTPUT_PIXELS:
             raise InputError(f"the result would be over {MAX_OUTPUT_PIXELS // 10**6} megapixels; crop the picture")
         if max(height, width) <= _TILE:

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ValidationError
 
 from fieldglass.errors import InputError
 from fieldglass.tables.numbers import Numbers
-from fieldglass.tables.rows import Row, read_rows, text_rows
+from fieldglass.tables.rows import Row, read_table, text_table
 from fieldglass.wafers.blocks import Block, split_blocks
 from fieldglass.wafers.columns import Column, Role, plain_name
 from fieldglass.wafers.maps import STANDARD_POINTS, WaferMap
@@ -29,7 +29,7 @@ Result = WaferMap | InputError
 
 
 def read_wafers(path: Path) -> list[Result]:
-    return _from_rows(read_rows(path), str(path), path.name.partition(".")[0])
+    return _from_rows(read_table(path).rows, str(path), path.name.partition(".")[0])
 
 
 def read_all(paths: Iterable[Path]) -> Iterator[Result]:
@@ -46,7 +46,7 @@ def wafers_in_message(payload: bytes, origin: str) -> list[Result]:
         raise InputError(f"{origin}: the message is over {MAX_MESSAGE_BYTES} bytes")
     text = payload.decode("utf-8-sig", errors="replace").strip("\0")
     if not text.lstrip().startswith("{"):
-        return _from_rows(text_rows(text, origin), origin, "unnamed")
+        return _from_rows(text_table(text, origin).rows, origin, "unnamed")
     try:
         given = _JsonMap.model_validate_json(text)
     except ValidationError as error:

@@ -85,10 +85,8 @@ class MqttIntake:
             self._database.set_aside([(message.topic, str(error), payload)])
             return "rejected"
         full_size = width * route.scale, height * route.scale
-        frames.add(
-            self._database, frames.Frame(route.name, arrived, full_size, False, len(payload), 0, ".jpg", payload)
-        )
-        return "stored"
+        frame = frames.Frame(route.name, arrived, full_size, False, len(payload), 0, ".jpg", payload, route.tasks)
+        return "stored" if frames.add(self._database, frame, message.redelivered) else "duplicate"
 
 
 def _jpeg_size(payload: bytes) -> tuple[int, int]:

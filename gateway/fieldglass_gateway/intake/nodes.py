@@ -17,7 +17,7 @@ from fieldglass.readings.text import text_readings
 from fieldglass.times import Moment
 from fieldglass_gateway.intake.batch import Message
 from fieldglass_gateway.intake.readings import ReadingIntake
-from fieldglass_gateway.store import events, frames
+from fieldglass_gateway.store import frames, links
 from fieldglass_gateway.store.database import Database
 
 log = logging.getLogger(__name__)
@@ -57,11 +57,8 @@ class NodeIntake:
                 frames.add(self._database, frame)
             self._store_lines(name, made, lines)
             signal = {"rssi_dbm": transfer.rssi_dbm, "snr_db": transfer.snr_db}
-            events.record(
-                self._database,
-                "link",
-                {"node": name, "way": way},
-                {"bytes": transfer.byte_count, "airtime_s": airtime_s} | signal,
+            links.add_message(
+                self._database, name, way, {"bytes": transfer.byte_count, "airtime_s": airtime_s, **signal}
             )
         return Verdict.STORED
 
@@ -70,7 +67,7 @@ class NodeIntake:
         for age_ms, source, text in lines:
             if source == messages.HEALTH:
                 health = {field: value for _, field, value, _ in text_readings(name, text.decode(errors="replace"))}
-                events.record(self._database, "node", {"node": name}, health, made)
+                links.add_health(self._database, name, health, made)
             else:
                 from_sensors.append(Message(f"nodes/{name}/{source}", text, made.uptime_s - age_ms / 1000))
         if from_sensors:
@@ -83,6 +80,14 @@ def _decoded(
     coded = CodedFrame.from_bytes(content)
     decoded = decode(coded, Scene.from_arrays(unpack_arrays(scene)) if scene else None)
     frame = frames.Frame(
-        name, made, decoded.full_size, coded.measured, len(content), airtime_s, ".png", png_bytes(decoded.picture)
+        name,
+        made,
+        decoded.full_size,
+        coded.measured,
+        len(content),
+        airtime_s,
+        ".png",
+        png_bytes(decoded.picture),
+        coded.tasks,
     )
-    return frame, pack_arrays(decoded.scene.to_arrays()) if decoded.scene else None
+    return frame, pack_arrays(decoded.scene.to_arrays()) if decoded.scene and "retina" not in coded.tasks else None

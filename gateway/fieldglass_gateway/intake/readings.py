@@ -50,7 +50,7 @@ class ReadingIntake:
                 self._store(writer, waited, now)
                 writer.execute("DELETE FROM held WHERE id <= ?", rows[-1][:1])
                 return 0.0
-            for table in ("frames", "events", "probe_messages", "wafers") if self.is_holding else ():
+            for table in ("frames", "events", "probe_messages", "wafers", "links") if self.is_holding else ():
                 writer.execute(
                     f"UPDATE {table} SET time_us = ?3 + cast((uptime_s - ?2) * 1e6 AS INTEGER) WHERE boot = ?1", now
                 )

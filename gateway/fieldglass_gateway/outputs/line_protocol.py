@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import cache
 
 from fieldglass.arrays import Array
-from fieldglass.readings.records import Kind
+from fieldglass.readings.records import Fault, Kind, Method
 from fieldglass_gateway.store.events import Event
 
 # The protocol has no escape for a line break, and versions disagree about backslashes, so those are spelt as in a URL.
@@ -26,10 +26,13 @@ class LineWriter:
         lines = [
             f"reading{tags_of(series)} value={value!r} {time}000" for series, time, value in zip(*columns, strict=True)
         ]
-        for series, time, value, kind, _, below, above, _ in records[~is_measured].tolist():
+        for series, time, value, kind, note, below, above, _ in records[~is_measured].tolist():
+            if kind == Kind.FLAGGED:
+                lines.append(f"flagged{tags_of(series)},fault={Fault(note).label} value={value!r} {time}000")
+                continue
             # InfluxDB 3 may keep either of two writes to one point, so a revision is a series of its own.
             stage = "live" if kind == Kind.FILLED else "revised"
-            fields = f"value={value!r},low={value - below!r},high={value + above!r}"
+            fields = f'value={value!r},low={value - below!r},high={value + above!r},method="{Method(note).label}"'
             lines.append(f"filled{tags_of(series)},stage={stage} {fields} {time}000")
         return lines
 

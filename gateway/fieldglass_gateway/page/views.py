@@ -3,8 +3,7 @@
 import json
 from typing import Any
 
-from fieldglass.arrays import Array
-from fieldglass.readings.records import Kind, current
+from fieldglass.readings.records import current, described
 from fieldglass.times import rfc3339
 from fieldglass_gateway.store import history
 from fieldglass_gateway.store.catalogue import Catalogue
@@ -41,23 +40,15 @@ def sensors(
     )
     shown = matching[offset : offset + limit]
     with database.read() as reader:
-        recent = history.read(reader, [history.recent_span(reader, series) for series in shown])
+        recent = history.read_latest(reader, shown, points)
         listed = [
             {
                 "id": series,
                 "name": names[series],
                 "value": catalogue.last_value[series],
                 "time": rfc3339(catalogue.last_us[series]),
-                "readings": _listed(current(records)[::-1][:points][::-1]),
+                "readings": list(described(current(records)[::-1][:points][::-1])),
             }
             for series, records in zip(shown, recent, strict=True)
         ]
     return {"total": len(matching), "sensors": listed}
-
-
-def _listed(records: Array) -> list[dict[str, Any]]:
-    return [
-        {"time": rfc3339(time), "value": value, "kind": "measured"}
-        | ({} if kind == Kind.MEASURED else {"kind": "filled", "low": value - below, "high": value + above})
-        for time, value, kind, below, above in records[["time", "value", "kind", "below", "above"]].tolist()
-    ]

@@ -1,7 +1,7 @@
 """Readings by sensor and time: the journal, regrouped now and then, and hourly roll-ups that outlast it."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -13,7 +13,6 @@ from fieldglass_gateway.store.database import Database
 
 ALL_TIME = (-(2**62), 2**62)
 _RECORDS_PER_ROUND, _BATCHES_PER_ROUND = 250_000, 500
-_RECENT_CHUNKS = 8
 
 Hour = tuple[int, int, int, float, float, float]
 """Series, start, count, total, lowest and highest."""
@@ -50,27 +49,36 @@ def unfiled(connection: sqlite3.Connection) -> Array:
     return journal.read_after(connection, cursors.position(connection, cursors.HISTORY))[1]
 
 
-def read(connection: sqlite3.Connection, spans: Iterable[tuple[int, int, int]]) -> Iterator[Array]:
+def read(connection: sqlite3.Connection, spans: Sequence[tuple[int, int, int]]) -> Iterator[Array]:
     """For each series, first and last time: its records, in order of arrival."""
-    spans, newest = list(spans), unfiled(connection)
-    wanted = newest[np.isin(newest["series"], [series for series, _, _ in spans])]
-    newest_of = {int(chunk["series"][0]): chunk for chunk in by_series(wanted)}
-    for series, first_us, last_us in spans:
+    newest_of_each = _unfiled_of(connection, [series for series, _, _ in spans])
+    for (series, first_us, last_us), newest in zip(spans, newest_of_each, strict=True):
         rows = connection.execute(
             "SELECT id, records FROM history WHERE series = ? AND last_us >= ? AND first_us <= ?",
             (series, first_us, last_us),
         )
-        records = joined([*(journal.unpack(blob) for _, blob in sorted(rows)), newest_of.get(series, wanted[:0])])
+        records = joined([*(journal.unpack(blob) for _, blob in sorted(rows)), newest])
         yield records[(first_us <= records["time"]) & (records["time"] <= last_us)]
 
 
-def recent_span(connection: sqlite3.Connection, series: int) -> tuple[int, int, int]:
-    """For `read`: what the series' last few chunks cover, and all since."""
-    row = connection.execute(
-        "SELECT first_us FROM history WHERE series = ? ORDER BY last_us DESC LIMIT 1 OFFSET ?",
-        (series, _RECENT_CHUNKS - 1),
-    ).fetchone()
-    return series, row[0] if row else ALL_TIME[0], ALL_TIME[1]
+def read_latest(connection: sqlite3.Connection, ids: Sequence[int], enough: int) -> Iterator[Array]:
+    """For each series: its latest records, `enough` or more if it has them, in order of arrival."""
+    for series, newest in zip(ids, _unfiled_of(connection, ids), strict=True):
+        chunks, count = [], len(newest)
+        for id, blob in connection.execute(
+            "SELECT id, records FROM history WHERE series = ? ORDER BY last_us DESC", [series]
+        ):
+            if count >= enough:
+                break
+            chunks.append((id, journal.unpack(blob)))
+            count += len(chunks[-1][1])
+        yield joined([*(chunk for _, chunk in sorted(chunks)), newest])
+
+
+def _unfiled_of(connection: sqlite3.Connection, ids: Sequence[int]) -> list[Array]:
+    newest = unfiled(connection)
+    chunks = {int(chunk["series"][0]): chunk for chunk in by_series(newest[np.isin(newest["series"], ids)])}
+    return [chunks.get(series, newest[:0]) for series in ids]
 
 
 def hours_of(records: Array) -> list[Hour]:

@@ -58,11 +58,7 @@ class Retention:
             "SELECT id, camera, suffix FROM frames WHERE disk_bytes IS NOT NULL ORDER BY id LIMIT ?",
             self._cut_of("frames"),
         )
-        for frame in oldest:
-            for path in frames.paths(self._database, *frame).values():
-                path.unlink(missing_ok=True)
-        with self._database.write() as writer:
-            writer.executemany("DELETE FROM frames WHERE id = ?", [frame[:1] for frame in oldest])
+        frames.remove(self._database, oldest)
         return bool(oldest)
 
     def _drop_history(self) -> bool:

@@ -43,4 +43,15 @@ MIGRATIONS = (
     CREATE TABLE counters (name TEXT PRIMARY KEY, count INTEGER NOT NULL);
     CREATE TABLE snapshots (name TEXT PRIMARY KEY, state BLOB NOT NULL)
     """,
+    """
+    CREATE TABLE analyses (frame INTEGER PRIMARY KEY, tasks TEXT NOT NULL, results TEXT);
+    CREATE TABLE frame_digests (frame INTEGER PRIMARY KEY, digest BLOB NOT NULL);
+    CREATE TABLE links (
+        id INTEGER PRIMARY KEY, boot TEXT, uptime_s REAL, time_us INTEGER, node TEXT, way TEXT,
+        bytes INTEGER, airtime_s REAL, rssi_dbm REAL, snr_db REAL
+    );
+    CREATE INDEX links_by_node ON links (node, time_us);
+    CREATE TABLE node_health (node TEXT PRIMARY KEY, health TEXT NOT NULL);
+    CREATE INDEX frames_by_time ON frames (camera, time_us, airtime_s, bytes)
+    """,
 )

@@ -8,7 +8,7 @@ import numpy as np
 from keras import layers, ops
 
 from fieldglass.arrays import Array
-from fieldglass.filling import features
+from fieldglass.filling import general
 from fieldglass.models.card import FillerContract, ModelCard
 from fieldglass_converters.run_folder import TrainedModel
 from fieldglass_training.fitting import Budget, claim_folder, fit
@@ -30,8 +30,8 @@ def train_general_filler(budget: Budget, folder: Path) -> TrainedModel:
         return inputs[chosen], targets[chosen]
 
     keras.utils.set_random_seed(budget.seed)
-    lstm, head = layers.LSTM(_UNITS, return_sequences=True), layers.Dense(len(features.QUANTILES))
-    sequence = keras.Sequential([keras.Input((None, features.FEATURES)), lstm, head])
+    lstm, head = layers.LSTM(_UNITS, return_sequences=True), layers.Dense(len(general.QUANTILES))
+    sequence = keras.Sequential([keras.Input((None, general.FEATURES)), lstm, head])
     seconds = fit(sequence, draw, validation, _pinball, [], budget, folder)
 
     step = _one_step(lstm, head)
@@ -46,21 +46,21 @@ def train_general_filler(budget: Budget, folder: Path) -> TrainedModel:
 def _examples(rng: np.random.Generator, count: int) -> tuple[Array, Array]:
     """Features and targets, as (series, step, ...)."""
     truth = synthetic_series(rng, _STEPS + 1, count)
-    tracks, inputs, targets = np.zeros(count, features.TRACK), [], []
+    tracks, inputs, targets = np.zeros(count, general.TRACK), [], []
     for arrived, following in zip(with_gaps(rng, truth), truth[1:], strict=False):
-        inputs.append(features.advance(tracks, arrived))
-        targets.append(features.target_for(tracks, following))
+        inputs.append(general.advance(tracks, arrived))
+        targets.append(general.target_for(tracks, following))
     return np.stack(inputs, 1), np.stack(targets, 1, dtype=np.float32)[..., None]
 
 
 def _pinball(wanted: Tensor, quantiles: Tensor) -> Tensor:
-    miss, levels = wanted - quantiles, np.array(features.QUANTILES, np.float32)
+    miss, levels = wanted - quantiles, np.array(general.QUANTILES, np.float32)
     return ops.mean(ops.maximum(levels * miss, (levels - 1) * miss), axis=-1)
 
 
 def _one_step(lstm: layers.LSTM, head: layers.Dense) -> keras.Model:
     """The same LSTM with its state passed in and out, so that one interpreter serves every sensor."""
-    given = keras.Input((features.FEATURES + 2 * _UNITS,))
+    given = keras.Input((general.FEATURES + 2 * _UNITS,))
     features_and_hidden, cell = given[:, :-_UNITS], given[:, -_UNITS:]
     gates = layers.Dense(4 * _UNITS)
     admit, keep, candidate, emit = ops.split(gates(features_and_hidden), 4, axis=1)
@@ -75,5 +75,5 @@ def _with_states(step: keras.Model, inputs: Array) -> Array:
     state, given = np.zeros((len(inputs), 2 * _UNITS), np.float32), []
     for column in inputs.swapaxes(0, 1):
         given.append(np.hstack([column, state]))
-        state = step.predict_on_batch(given[-1])[:, len(features.QUANTILES) :]
+        state = step.predict_on_batch(given[-1])[:, len(general.QUANTILES) :]
     return np.stack(given, 1)

@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from fieldglass.arrays import Array, Pixels, size_of
-from fieldglass.codec import av1, planes
 from fieldglass.errors import InputError
 from fieldglass.pictures.files import read_rgb
 from fieldglass.pictures.resize import lanczos, shrunk_pair
 from fieldglass.upscaling.styles import Style, ideal_answer, question
+from fieldglass_training.wear import coded
 
 Degrade = Callable[[Pixels, int], tuple[Pixels, Pixels]]
 """Given a picture and a scale: the small copy that arrives, and the picture cropped to match."""
@@ -26,8 +26,7 @@ def coded_pair(picture: Pixels, scale: int) -> tuple[Pixels, Pixels]:
     """Like `shrunk_pair`, but the small copy has crossed our codec, at a quantizer that the picture itself seeds."""
     small, large = shrunk_pair(picture, scale)
     quantizer = _QUANTIZERS[zlib.crc32(small.tobytes()) % len(_QUANTIZERS)]
-    coded = av1.encode_key(planes.to_planes(large, size_of(small)), quantizer)
-    return planes.to_rgb(av1.decode_key(coded, size_of(small))), large
+    return coded(large, size_of(small), quantizer), large
 
 
 class Patches:

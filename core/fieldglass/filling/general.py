@@ -1,4 +1,4 @@
-"""What the LSTM is told about a sensor at each step, free of the sensor's units. Training reads it here too."""
+"""What the general LSTM is told about a sensor at each step, free of the sensor's units. Training reads it here too."""
 
 import numpy as np
 
@@ -16,12 +16,14 @@ def advance(tracks: Array, values: Array) -> Array:
     seen = ~np.isnan(values)
     values = np.where(seen, values, tracks["last"])
     change = np.where(tracks["seen"] > 0, values - tracks["last"], 0) / np.sqrt(1 + tracks["missed"])
-    tracks["step_size"] += seen * (np.abs(change) - tracks["step_size"]) / np.clip(tracks["seen"], 1, _MEMORY_STEPS)
+    tracks["step_size"] += seen * (np.abs(change) - tracks["step_size"]) / _remembered(tracks)
     tracks["seen"] += seen
-    tracks["mean"] += seen * (values - tracks["mean"]) / np.clip(tracks["seen"], 1, _MEMORY_STEPS)
+    tracks["mean"] += seen * (values - tracks["mean"]) / _remembered(tracks)
     tracks["last"], tracks["missed"] = values, np.where(seen, 0, tracks["missed"] + 1)
-    columns = _squashed(tracks, change), _squashed(tracks, values - tracks["mean"]) / 2, ~seen
-    return np.stack(columns, -1, dtype=np.float32)
+    features = np.empty((len(tracks), FEATURES), np.float32)
+    features.T[:2] = _squashed(tracks, np.array([change, values - tracks["mean"]])) * [[1], [0.5]]
+    features.T[2] = ~seen
+    return features
 
 
 def target_for(tracks: Array, values: Array) -> Array:
@@ -29,14 +31,16 @@ def target_for(tracks: Array, values: Array) -> Array:
     return _squashed(tracks, values - tracks["last"])
 
 
-def values_from(tracks: Array, outputs: Array) -> Array:
-    """From (sensor, quantile)."""
-    return np.asarray(tracks["last"][:, None] + np.sinh(outputs) * tracks["step_size"][:, None])
+def changes_from(tracks: Array, outputs: Array) -> Array:
+    """From (sensor, quantile): how far each quantile lies from the last value."""
+    return np.asarray(np.sinh(np.sort(outputs)) * tracks["step_size"][:, None])
+
+
+def _remembered(tracks: Array) -> Array:
+    return np.asarray(np.minimum(np.maximum(tracks["seen"], 1), _MEMORY_STEPS))
 
 
 def _squashed(tracks: Array, differences: Array) -> Array:
     """Quantiles pass through this unchanged in rank, and a spike cannot swamp the state."""
-    steps = np.divide(
-        differences, tracks["step_size"], out=np.zeros_like(differences), where=tracks["step_size"] > 1e-200
-    )
+    steps = differences / np.where(tracks["step_size"] > 1e-200, tracks["step_size"], np.inf)
     return np.asarray(np.arcsinh(steps).clip(-6, 6))

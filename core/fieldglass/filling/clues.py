@@ -1,0 +1,145 @@
+"""Everything that is known about a sensor's next reading: its own past, the clock, and its neighbours up to now."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fieldglass.arrays import Array, lengthened
+from fieldglass.filling.profiles import Beat
+
+NEIGHBOURS, NOBODY = 8, -1
+LONGEST_AGE = 96
+
+# What is compared between now and the moment at which the sensor last spoke: its anchor.
+USUAL, WAVES, LEVELS, SURROUNDINGS = slice(0, 2), slice(2, 6), slice(6, 6 + NEIGHBOURS), 6 + NEIGHBOURS
+_OWN_HABITS = 6
+_HABITS, _CLOSEST = _OWN_HABITS + 2 * NEIGHBOURS, 3
+SLOPE, GENERAL = SURROUNDINGS, SURROUNDINGS + _HABITS + _CLOSEST
+TERMS = GENERAL + 2
+OWN_LEAD, LEADS = SLOPE + 3, SLOPE + _OWN_HABITS + NEIGHBOURS  # over the slow average
+
+PAST = np.dtype(
+    [
+        ("origin", "f8"),  # levels are counted from the first reading, so that they fit 32 bits
+        ("recent", "f8", 2),
+        ("averages", "f8", 2),
+        ("anchor", "f4", SURROUNDINGS),
+        ("habits", "f4", _HABITS),
+        ("low", "f8"),
+        ("high", "f8"),
+        ("rises", "f4"),
+        ("falls", "f4"),
+    ]
+)
+_FADING = np.array([0.3, 0.04])
+_RANK_WEIGHTS = (1 / np.arange(1, NEIGHBOURS + 1)).astype(np.float32)
+_DAILY_PULL = 0.7
+_MARGIN, _COUNTER_RISES = 0.1, 20
+
+
+class Clues(NamedTuple):
+    """The first axis is the sensor. Learning stacks a second, for time."""
+
+    terms: Array
+    """What the ridge weighs, to foretell the change since the last reading. No level is among them, as levels
+    move with the seasons."""
+    surroundings: Array
+    heard: Array
+    """Which neighbours spoke at this beat."""
+    support: Array
+    """That as one share, by rank."""
+    age: Array
+    """Steps since the last reading."""
+    base: Array
+    """The level of that reading."""
+    origin: Array
+    room: Array
+    """The lowest and the highest change that would make sense."""
+    weekend: Array
+
+
+class Board:
+    """Where each sensor posts its level for its neighbours. The last row belongs to NOBODY."""
+
+    def __init__(self) -> None:
+        self.posts = np.zeros((1, 5), np.float32)
+        """The level; its lead over two averages and over the last level; whether it was measured."""
+        self.times_us = np.full(1, -1)
+
+    def grow(self, count: int) -> None:
+        self.posts = lengthened(self.posts, count + 1)
+        self.times_us = np.append(self.times_us[:-1], np.full(count + 2 - len(self.times_us), -1))
+
+    def post(self, who: Array, beat: Beat, past: Array, usual: Array, levels: Array) -> None:
+        """A silent sensor posts its last level, moved along its daily round."""
+        spoke = levels == levels
+        rough = past["recent"][:, 0] + _DAILY_PULL * _known(usual[:, 0] - past["anchor"][:, 0])
+        posts = np.empty((len(who), 5), np.float32)
+        posts[:, 0] = np.where(spoke, levels, rough)
+        posts[:, 1:3] = posts[:, :1] - past["averages"]
+        earlier = self.posts.take(who, axis=0)  # a second post at one beat corrects the first
+        posts[:, 3] = posts[:, 0] - earlier[:, 0] + earlier[:, 3] * (self.times_us.take(who) == beat.time_us)
+        posts[:, 4] = spoke
+        self.posts[who], self.times_us[who] = posts, beat.time_us
+
+
+def gather(
+    board: Board, beat: Beat, past: Array, neighbours: Array, usual: Array, age: Array, general: Array
+) -> tuple[Clues, Array]:
+    """The clues, and the neighbours' posts, which `remember` needs."""
+    posts, in_step = board.posts.take(neighbours, axis=0), board.times_us.take(neighbours) == beat.time_us[:, None]
+    now = np.empty((len(past), SURROUNDINGS), np.float32)
+    now[:, USUAL], now[:, WAVES] = usual, beat.waves
+    now[:, LEVELS] = np.where(in_step, posts[..., 0], past["anchor"][:, LEVELS])
+    heard, base = posts[..., 4] * in_step, past["recent"][:, 0].copy()
+
+    terms = np.empty((len(past), TERMS), np.float32)
+    terms[:, :SURROUNDINGS] = _known(now - past["anchor"])
+    terms[:, SURROUNDINGS : GENERAL - _CLOSEST] = past["habits"]
+    terms[:, GENERAL - _CLOSEST : GENERAL] = posts[:, :_CLOSEST, 3] * in_step[:, :_CLOSEST]
+    terms.T[GENERAL:] = general, past["habits"][:, 3] * np.minimum(age, LONGEST_AGE)  # the last carries a trend on
+    support = heard @ _RANK_WEIGHTS / ((neighbours != NOBODY) @ _RANK_WEIGHTS + 1e-6)
+    return Clues(
+        terms, now, heard, support, age, base, past["origin"], _room(past), np.full(len(past), beat.is_weekend)
+    ), posts
+
+
+def remember(past: Array, clues: Clues, posts: Array, levels: Array) -> None:
+    """Moves the anchor of each sensor whose level is not NaN."""
+    spoke, column, base = (levels == levels)[:, None], levels[:, None], clues.base
+    past["rises"] += levels > base
+    past["falls"] += levels < base
+    past["low"], past["high"] = np.fmin(past["low"], levels), np.fmax(past["high"], levels)
+    past["averages"] += _FADING * _known(column - past["averages"])
+    own = column - np.concatenate([past["recent"], past["averages"], clues.surroundings[:, USUAL]], axis=1)
+    np.copyto(past["habits"], np.concatenate([_known(own), posts[..., 1], posts[..., 2]], axis=1), where=spoke)
+    np.copyto(past["recent"], np.array([levels, base]).T, where=spoke)
+    np.copyto(past["anchor"], clues.surroundings, where=spoke)
+
+
+def met(past: Array, board: Board, neighbours: Array) -> Array:
+    """Forgets the old neighbours, and anchors on the new ones as they are now."""
+    past["anchor"][:, LEVELS], past["habits"][:, _OWN_HABITS:] = board.posts[neighbours, 0], 0
+    return past
+
+
+def is_counter(past: Array) -> Array:
+    """It only ever rises, but for a rare reset."""
+    return np.asarray(past["rises"] > _COUNTER_RISES * (1 + 5 * past["falls"]))
+
+
+def is_at_an_end(past: Array, values: Array) -> Array:
+    levels, low, high = values - past["origin"], past["low"], past["high"]
+    return np.asarray(np.minimum(levels - low, high - levels) <= 0.02 * (high - low))
+
+
+def _room(past: Array) -> Array:
+    """A little past all that the sensor has read, and not below zero if it never was."""
+    low, high, counts = past["low"], past["high"], is_counter(past)
+    margin, base = _MARGIN * (high - low), past["recent"][:, 0]
+    floor = np.where(low >= -past["origin"], np.maximum(low - margin, -past["origin"]), low - margin)
+    return np.array([np.where(counts, 0, floor - base), np.where(counts, np.inf, high + margin - base)]).T
+
+
+def _known(values: Array) -> Array:
+    return np.where(values == values, values, 0)

@@ -1,0 +1,181 @@
+"""Steps sensors on by one reading each: foretells it, judges it if it came, and takes it in.
+
+The gateway, `fill` and learning all run this one step, so a model meets in the field what it was fitted on.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fieldglass.arrays import Array, lengthened
+from fieldglass.filling import clues, faults, general, lessons
+from fieldglass.filling.clues import NOBODY, Board, Clues
+from fieldglass.filling.lessons import Lessons
+from fieldglass.filling.profiles import Beat, Profiles
+from fieldglass.filling.site_lstm import SiteLstm
+from fieldglass.filling.steps import STEP
+from fieldglass.models.card import FillerContract
+from fieldglass.models.runner import Runner
+from fieldglass.readings.records import Fault, Method
+from fieldglass.times import SECOND
+
+
+class _Round(NamedTuple):
+    """The sensors that step together, and what is known of them before their readings are."""
+
+    who: Array
+    beat: Beat
+    sensors: Array
+    lesson: Array
+    is_learnt: Array
+    quantiles: Array
+    places: Array
+    usual: Array
+
+
+class _Forecast(NamedTuple):
+    clues: Clues
+    posts: Array
+    situation: Array
+    method: Array
+    ridge: Array
+    change: Array
+    site_state: Array
+
+
+class Engine:
+    """Sensors are numbered from 0."""
+
+    def __init__(self, general_lstm: Runner, count: int = 0) -> None:
+        layout = [
+            ("track", general.TRACK),
+            ("past", clues.PAST),
+            ("watch", faults.WATCH),
+            ("outputs", "f4", len(general.QUANTILES)),
+            ("state", "f4", 2 * general_lstm.contract(FillerContract).units),
+            ("site_state", "f4", 2 * lessons.LSTM_UNITS),
+            ("last_miss", "f4"),
+            ("fractional", "?"),
+        ]
+        self.sensors = np.zeros(0, np.dtype(layout, align=True))
+        self.profiles, self.board, self.learnt = Profiles(), Board(), Lessons.blank([])
+        self._general = general_lstm
+        self._site_lstm: SiteLstm | None = None
+        self.grow(count)
+
+    def grow(self, count: int) -> None:
+        if (known := len(self.sensors)) < count:
+            self.sensors, self.profiles.table = lengthened(self.sensors, count), lengthened(self.profiles.table, count)
+            self.sensors["watch"]["range"][known:] = faults.WIDEST_RANGE
+            self.board.grow(count)
+            self.learnt = Lessons.joined([self.learnt, Lessons.blank([""] * (count - known))])
+
+    def teach(self, taught: Lessons, who: Array, site_lstm: Runner | None = None, only: Array | bool = True) -> None:
+        """`who` numbers the sensor of each lesson, or is NOBODY for one that we do not have."""
+        if site_lstm:
+            self._site_lstm = SiteLstm(site_lstm, who)
+        present = (who != NOBODY) & only
+        new, who, old = taught.renumbered(who)[present], who[present], self.learnt.lessons[who[present]]
+        self.learnt.lessons[who], self.learnt.weights[who] = new, taught.weights[present]
+        self.sensors["watch"]["offsets_seen"][who] *= (new["level_weights"] == old["level_weights"]).all(axis=1)
+        moved = (new["neighbours"] != old["neighbours"]).any(axis=1)
+        self.sensors["past"][who[moved]] = clues.met(
+            self.sensors["past"][who[moved]], self.board, new["neighbours"][moved]
+        )
+
+    def step(self, who: Array, beat: Beat, times_us: Array, values: Array) -> Array:
+        """`values` has NaN for a missed reading. Returns a STEP for each sensor."""
+        now = self._begin(who, beat, self.sensors.take(who), self.learnt.lessons.take(who))
+        track, watch, steps = now.sensors["track"], now.sensors["watch"], np.zeros(len(who), STEP)
+        steps["series"], steps["time"], steps["value"], steps["base"] = who, times_us, values, track["last"]
+
+        is_at_an_end = clues.is_at_an_end(now.sensors["past"], watch["previous"])
+        steps["fault"] = faults.screen(watch, values, is_at_an_end, track["seen"] * (beat.period_us > 0))
+        values = np.where(steps["fault"], np.nan, values)
+        forecast = self._forecast(now, values)
+        if (doubted := self._doubt(now, values, forecast, steps)).any():
+            values = np.where(doubted, np.nan, values)
+            forecast = self._forecast(now, values)  # again, since the neighbours must not lean on them either
+
+        steps["taken"] = values == values
+        self._report(now, forecast, steps)
+        now.sensors["last_miss"] = np.where(steps["taken"], values - track["last"] - forecast.ridge, 0)
+        now.sensors["site_state"] = forecast.site_state
+        self._take_in(now, values, forecast.clues, forecast.posts)
+        self.sensors.put(who, now.sensors)
+        return steps
+
+    def rehearse(self, beat: Beat, values: Array) -> Clues:
+        """A step of every sensor with no reading doubted, for the sake of its clues."""
+        now = self._begin(np.arange(len(values)), beat, self.sensors, self.learnt.lessons)
+        found, posts = self._clues(now, values)
+        self._take_in(now, values, found, posts)
+        return found
+
+    def _begin(self, who: Array, beat: Beat, sensors: Array, lesson: Array) -> _Round:
+        quantiles, places = general.changes_from(sensors["track"], sensors["outputs"]), self.profiles.places(who, beat)
+        is_learnt = lesson["period_us"] == beat.period_us
+        return _Round(who, beat, sensors, lesson, is_learnt, quantiles, places, self.profiles.usual(places))
+
+    def _clues(self, now: _Round, values: Array) -> tuple[Clues, Array]:
+        track, past = now.sensors["track"], now.sensors["past"]
+        np.copyto(past["origin"], values, where=(track["seen"] == 0) & (values == values))
+        self.board.post(now.who, now.beat, past, now.usual, values - past["origin"])
+        neighbours, age = now.lesson["neighbours"], track["missed"] + 1
+        return clues.gather(self.board, now.beat, past, neighbours, now.usual, age, now.quantiles[:, 1])
+
+    def _forecast(self, now: _Round, values: Array) -> _Forecast:
+        (found, posts), state = self._clues(now, values), now.sensors["site_state"]
+        situation = lessons.situation_of(found)
+        method = now.is_learnt * now.lesson["methods"][np.arange(len(situation)), situation]
+        change = ridge = lessons.within_room(now.quantiles[:, 1], found)
+        if now.is_learnt.any():
+            learnt = lessons.ridge_change(self.learnt.weights["ridge"][now.who, situation], found)
+            change = ridge = np.where(now.is_learnt, learnt, ridge)
+            if self._site_lstm:
+                raw = lessons.raw_lstm_inputs(found, ridge, now.sensors["last_miss"])
+                misses, state = self._site_lstm(now.who, lessons.lstm_inputs(now.lesson, raw), state)
+                corrected = lessons.within_room(ridge + misses * lessons.usual_miss(now.lesson, found.age), found)
+                change = np.where(method == Method.SENSOR_LSTM, corrected, ridge)
+        return _Forecast(found, posts, situation, method, ridge, change, state)
+
+    def _doubt(self, now: _Round, values: Array, forecast: _Forecast, steps: Array) -> Array:
+        """Which readings to leave out. Notes the faults among them in `steps`."""
+        track, past, watch, found = now.sensors["track"], now.sensors["past"], now.sensors["watch"], forecast.clues
+        change, seen = values - track["last"], track["seen"] * (now.beat.period_us > 0)
+        miss = change - forecast.change
+        is_switch = ~now.sensors["fractional"] & (past["high"] - past["low"] <= 1)
+        least = np.where(is_switch, 1, now.lesson["spike_limit"])
+        leaps = faults.leap_in_limits(watch, miss, change, found.age, seen, least)
+        is_calm = (leaps <= 1) & (watch["leap"] == 0)
+        withheld = faults.settle_leaps(watch, steps, leaps)
+        faults.note_misses(watch, miss, is_calm & (found.age == 1), track["seen"])
+        if not now.is_learnt.any():
+            return withheld
+
+        implied = np.einsum("sn,sn->s", now.lesson["level_weights"], found.surroundings[:, clues.LEVELS])
+        has_company = np.einsum("sn,sn->s", now.lesson["level_shares"], found.heard) > faults.SUPPORT
+        is_drifting = faults.drifts(
+            watch, found.base + change, implied, is_calm & has_company, now.lesson["drift_limit"]
+        )
+        steps["fault"][is_drifting] = Fault.DRIFT
+        return np.asarray(withheld | is_drifting)
+
+    def _report(self, now: _Round, forecast: _Forecast, steps: Array) -> None:
+        found, (low, middle, high) = forecast.clues, now.quantiles.T
+        reach = now.lesson["reaches"][np.arange(len(steps)), forecast.situation]
+        reach = reach * lessons.expected_miss(now.lesson, found.age, now.sensors["watch"]["recent_miss"])
+        steps["age"], steps["situation"], steps["method"] = found.age, forecast.situation, forecast.method
+        steps["estimate"], steps["period_s"] = steps["base"] + forecast.change, now.beat.period_us / SECOND
+        steps["below"], steps["above"] = np.where(now.is_learnt, reach, (middle - low, high - middle))
+        steps["lowest"], steps["highest"] = steps["base"] + found.room.T
+        steps["whole"], steps["is_learnt"] = ~now.sensors["fractional"], now.is_learnt
+        steps["has_base"], steps["never_negative"] = now.sensors["track"]["seen"] > 0, steps["lowest"] > -1e-9
+
+    def _take_in(self, now: _Round, values: Array, found: Clues, posts: Array) -> None:
+        sensors, levels = now.sensors, values - now.sensors["past"]["origin"]
+        sensors["fractional"] |= np.floor(values) < values
+        self.profiles.add(now.places, now.beat, levels)
+        clues.remember(sensors["past"], found, posts, levels)
+        result = self._general(np.concatenate([general.advance(sensors["track"], values), sensors["state"]], axis=1))
+        sensors["outputs"], sensors["state"] = result[:, : len(general.QUANTILES)], result[:, len(general.QUANTILES) :]

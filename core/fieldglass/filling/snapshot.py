@@ -1,0 +1,69 @@
+"""A filler's state as named arrays. It is a stored format: fields are matched by name, and new ones start blank."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from fieldglass.arrays import Array
+from fieldglass.filling import cadence
+from fieldglass.filling.filler import Filler
+from fieldglass.filling.steps import STEP, in_series_order
+from fieldglass.times import SECOND
+
+
+def snapshot_of(filler: Filler) -> dict[str, Array]:
+    return _fixed_parts(filler) | {"waiting": filler.waiting, "open_steps": filler.open_steps}
+
+
+def restore(filler: Filler, saved: Mapping[str, Array], now_s: float) -> None:
+    """Silence counts from now, since the broker may hold what was sent while we were away."""
+    filler.grow(len(saved["sensors"]))
+    if "pace" in saved:
+        for name, part in _fixed_parts(filler).items():
+            _copy(part, saved[name])
+        filler.waiting, filler.open_steps = (
+            saved["waiting"],
+            _copy(np.zeros(len(saved["open_steps"]), STEP), saved["open_steps"]),
+        )
+    else:
+        _migrate_first_format(filler, saved["sensors"], saved["gaps"])
+    filler.pace["heard_at_s"] = now_s
+
+
+def _fixed_parts(filler: Filler) -> dict[str, Array]:
+    engine = filler.engine
+    return {
+        "pace": filler.pace,
+        "sensors": engine.sensors,
+        "profiles": engine.profiles.table,
+        "posts": engine.board.posts,
+        "posted_us": engine.board.times_us,
+        "neighbours": engine.learnt.lessons["neighbours"],  # whom the anchors refer to
+        "level_weights": engine.learnt.lessons["level_weights"],
+    }
+
+
+def _copy(target: Array, saved: Array) -> Array:
+    for name in target.dtype.names or ():
+        if name in (saved.dtype.names or ()):
+            _copy(target[name], saved[name])
+    if not target.dtype.names and target.shape == saved.shape:  # another general model has another state
+        target[...] = saved
+    return target
+
+
+def _migrate_first_format(filler: Filler, sensors: Array, fills: Array) -> None:
+    """It held the pace and the general LSTM's state in one array, and the open gaps as their fills."""
+    pace, track = _copy(filler.pace, sensors), sensors["track"]
+    _copy(filler.engine.sensors, sensors)["past"]["origin"] = track["last"]
+    period_us = np.rint(pace["period_s"] * SECOND).astype(np.int64)
+    pace["heard_us"], pace["misses"] = pace["last_us"], track["missed"]
+    pace["stepped_us"] = pace["last_us"] + track["missed"] * period_us
+    pace["nominal_us"] = cadence.nominal_us(pace["period_s"])
+
+    steps, series = _copy(np.zeros(len(fills), STEP), fills), fills["series"]
+    steps["estimate"], steps["value"], steps["base"] = fills["value"], np.nan, track["last"][series]
+    steps["age"] = (fills["time"] - pace["last_us"][series]) // period_us[series]
+    steps["lowest"], steps["highest"], steps["whole"] = -1e300, 1e300, ~sensors["fractional"][series]
+    steps["has_base"] = True
+    filler.open_steps = in_series_order([steps])

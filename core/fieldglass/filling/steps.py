@@ -1,0 +1,42 @@
+"""What the engine says about one sensor at one step."""
+
+import numpy as np
+
+from fieldglass.arrays import Array
+
+STEP = np.dtype(
+    [
+        ("time", "i8"),
+        ("value", "f8"),  # NaN if no reading came
+        ("base", "f8"),  # the last value believed before this step
+        ("estimate", "f8"),
+        ("lowest", "f8"),  # what would make sense; a counter has no highest
+        ("highest", "f8"),
+        ("spike", "f8"),  # an earlier reading that this one shows to have been a spike
+        ("spike_us", "i8"),
+        ("below", "f4"),
+        ("above", "f4"),
+        ("period_s", "f4"),
+        ("series", "u4"),
+        ("age", "i4"),
+        ("taken", "?"),  # a reading came, and was believed
+        ("whole", "?"),  # the sensor has only ever read whole numbers
+        ("never_negative", "?"),
+        ("has_base", "?"),
+        ("is_learnt", "?"),
+        ("fault", "u1"),
+        ("situation", "u1"),
+        ("method", "u1"),
+    ],
+    align=True,
+)
+
+
+def eventful(steps: Array) -> Array:
+    """Those that a fill or a flag can come of."""
+    return steps.compress(~steps["taken"] | (steps["age"] > 1) | (steps["spike_us"] != 0))
+
+
+def in_series_order(parts: list[Array]) -> Array:
+    steps = np.frombuffer(b"".join(part.tobytes() for part in parts), STEP)
+    return steps.take(np.argsort(steps["series"], kind="stable"))

@@ -1,0 +1,64 @@
+"""Runs the engine over copies of a table with made-up gaps, to see what it would have known in each."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fieldglass.arrays import Array
+from fieldglass.filling.clues import LONGEST_AGE, Clues
+from fieldglass.filling.engine import Engine
+from fieldglass.filling.grid import Grid
+from fieldglass.filling.lessons import Lessons
+from fieldglass.models.runner import Runner
+
+FEWEST_COPIES, _MOST_COPIES = 3, 12
+_OUTAGE_STEPS = (10, 52)
+_SETTLING = 24
+
+
+@dataclass(frozen=True)
+class Practice:
+    """Arrays are (sensor, copy, time, ...)."""
+
+    clues: Clues
+    given: Array
+    """False within a gap, made up or real."""
+    change: Array
+    """What truly followed the last reading given, or NaN where that is unknown or of no use."""
+
+    def of(self, sensor: int) -> "Practice":
+        return Practice(Clues(*(clue[sensor] for clue in self.clues)), self.given[sensor], self.change[sensor])
+
+
+def outages(rng: np.random.Generator, shape: tuple[int, ...], share: float) -> Array:
+    """Along the first axis."""
+    steps = np.arange(shape[0]).reshape(-1, *[1] * (len(shape) - 1))
+    starts = rng.random(shape, np.float32) < share / np.mean(_OUTAGE_STEPS)
+    return np.asarray(np.maximum.accumulate(starts * (steps + rng.integers(*_OUTAGE_STEPS, shape, np.int32))) > steps)
+
+
+def practise(grid: Grid, blank: Lessons, general_lstm: Runner, rng: np.random.Generator, rows: int) -> Practice:
+    """`blank` says only who each sensor's neighbours are."""
+    steps, count = grid.values.shape
+    copies = min(rows // steps, _MOST_COPIES)
+    shape = steps, copies, count
+    hidden = outages(rng, shape, 0.2) | (rng.random(shape, np.float32) < 0.07) | outages(rng, (steps, copies, 1), 0.04)
+    hidden[:_SETTLING] = False
+    readings = np.where(hidden, np.nan, grid.values[:, None])
+
+    engine = Engine(general_lstm, copies * count)
+    engine.teach(Lessons.joined([blank] * copies), np.arange(copies * count))
+    stacks: list[Array] = []
+    for step, beat in enumerate(grid.beats):
+        found = engine.rehearse(beat, readings[step].ravel())
+        stacks = stacks or [np.empty((len(clue), steps, *clue.shape[1:]), np.float32) for clue in found]
+        for stack, clue in zip(stacks, found, strict=True):
+            stack[:, step] = clue
+    clues = Clues(*(stack.reshape(copies, count, *stack.shape[1:]).swapaxes(0, 1) for stack in stacks))
+
+    given = (readings == readings).T
+    last = np.maximum(np.arange(steps) - clues.age.astype(int), 0)
+    truth = np.broadcast_to(grid.values.T[:, None], given.shape)
+    change = (truth - np.take_along_axis(truth, last, axis=-1)).astype(np.float32)
+    change[(clues.age > LONGEST_AGE) | (given.cumsum(axis=-1) <= _SETTLING)] = np.nan
+    return Practice(clues, given, change)

@@ -1,0 +1,1 @@
+"""Finds faces in whole frames, and says how each wears a mask."""

@@ -1,0 +1,1 @@
+"""Screens fundus photos for diabetic retinopathy."""

@@ -1,0 +1,1 @@
+"""ImageNet networks, rebuilt in Keras from their timm weights."""

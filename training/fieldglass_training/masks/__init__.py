@@ -1,0 +1,1 @@
+"""Trains and scores the face detector and the mask classifier."""

@@ -1,0 +1,1 @@
+"""Trains and scores the retinopathy grader, and the gate that decides what it may grade."""
