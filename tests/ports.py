@@ -23,3 +23,8 @@ class SerialDevice:
     def say(self, text):
         time.sleep(0.6)  # a reader distrusts whatever comes straight after it opens the port
         os.write(self._ours, text.encode())
+
+    def echo(self):
+        """As with TX wired to RX."""
+        while True:
+            os.write(self._ours, os.read(self._ours, 4096))

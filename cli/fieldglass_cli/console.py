@@ -49,7 +49,7 @@ def _in_words(value: Any) -> str:
 def show_rows(name: str, rows: list[dict[str, Any]], as_json: bool) -> None:
     if as_json:
         show({name: rows}, as_json)
-    else:
+    elif rows:
         show_table(rows)
 
 

@@ -54,7 +54,7 @@ def gateway(config: ConfigFile) -> None:
     from fieldglass.config.loading import load
 
     settings = load(GatewayConfig, config)
-    from fieldglass_gateway.gateway import serve
+    from fieldglass_gateway.service import serve
 
     train_lstms = (
         sys.executable,
@@ -67,7 +67,7 @@ def gateway(config: ConfigFile) -> None:
         str(config),
         "--out",
     )
-    serve(settings, stop, train_lstms if has_train_extra() else ())
+    serve(config, settings, stop, train_lstms if has_train_extra() else ())
 
 
 @app.command()
@@ -78,12 +78,16 @@ def node(config: ConfigFile) -> None:
 
     from fieldglass.config.loading import load
     from fieldglass.config.node import NodeConfig
+    from fieldglass.watchdog import feed_watchdog
     from fieldglass_device.memory import return_freed_memory
     from fieldglass_device.node import Node
 
     return_freed_memory()
-    with closing(Node(load(NodeConfig, config))):
-        stop.wait()
+    with closing(Node(load(NodeConfig, config))) as running:
+        while not stop.is_set():
+            running.outbox.spool.counts()  # this hangs if the spool or its disk does, and the watchdog then goes hungry
+            feed_watchdog()
+            stop.wait(10)
 
 
 @app.command()

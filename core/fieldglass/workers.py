@@ -1,8 +1,10 @@
 """The threads of a service: each is run again after a failure, and says what is wrong meanwhile."""
 
 import logging
+import math
 import sqlite3
 import threading
+import time
 from collections.abc import Callable
 
 from fieldglass.errors import FieldglassError, OutageError
@@ -19,8 +21,14 @@ class Worker:
     def __init__(self, name: str, step: Step, stop: threading.Event) -> None:
         self.name, self._step, self._stop = name, step, stop
         self.problem: str | None = None
+        self._busy_since = math.inf
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
         self._thread.start()
+
+    @property
+    def busy_s(self) -> float:
+        """How long the present step has taken so far."""
+        return max(time.monotonic() - self._busy_since, 0)
 
     def join(self, timeout_s: float | None = None) -> None:
         self._thread.join(timeout_s)
@@ -29,6 +37,7 @@ class Worker:
         rest_s: float | None = 0.0
         retry_s = _FIRST_RETRY_S
         while rest_s is not None and not self._stop.wait(rest_s):
+            self._busy_since = time.monotonic()
             try:
                 rest_s, retry_s = self._step(), _FIRST_RETRY_S
             except Exception as error:
@@ -42,3 +51,4 @@ class Worker:
                 if self.problem:
                     log.info("%s works again", self.name)
                 self.problem = None
+            self._busy_since = math.inf

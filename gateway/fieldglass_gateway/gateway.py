@@ -25,7 +25,7 @@ from fieldglass_gateway.page.server import PageServer
 from fieldglass_gateway.store import cursors, frames, journal
 from fieldglass_gateway.store.privacy import forget_old_frames
 from fieldglass_gateway.store.retention import Retention
-from fieldglass_gateway.store.salvage import open_or_salvage, salvage
+from fieldglass_gateway.store.salvage import open_or_salvage
 from fieldglass_gateway.vision import Vision
 from fieldglass_gateway.wafers import WaferGrading
 from fieldglass_hardware import rfm9x
@@ -35,18 +35,8 @@ from fieldglass_hardware.transceiver import Transceiver
 
 log = logging.getLogger(__name__)
 
-_STOPPING_S = 4
-
-
-def serve(config: GatewayConfig, stop: threading.Event, train_lstms: Sequence[str] = ()) -> None:
-    """Runs until `stop`. If the journal proves damaged, salvages it and carries on."""
-    while not stop.is_set():
-        with closing(Gateway(config, train_lstms=train_lstms)) as gateway:
-            while not (stop.wait(0.2) or gateway.database.damaged.is_set()):
-                pass
-        if gateway.database.damaged.is_set():
-            with claim_folder(config.data_dir):
-                salvage(config.data_dir)
+_STOPPING_S, _STUCK_S = 4, 120
+_PROMPT_WORKERS = {"MQTT", "nodes", "pictures", "gap filling", "housekeeping"}
 
 
 class Gateway:
@@ -82,6 +72,11 @@ class Gateway:
     @property
     def is_subscribed(self) -> bool:
         return self._mqtt is not None and self._mqtt.subscription.is_subscribed
+
+    @property
+    def is_responsive(self) -> bool:
+        """No part that never waits for long is stuck in one step."""
+        return all(worker.busy_s < _STUCK_S for worker in self._workers if worker.name in _PROMPT_WORKERS)
 
     @property
     def is_drained(self) -> bool:

@@ -35,7 +35,10 @@ class Health:
     """The gateway's parts fill in the public attributes as they start."""
 
     def __init__(self, database: Database, readings: ReadingIntake, workers: Sequence[Worker]) -> None:
-        self.gauges: dict[str, Callable[[], float | None]] = {"peak_memory_mb": _peak_memory_mb}
+        self.gauges: dict[str, Callable[[], float | None]] = {
+            "peak_memory_mb": _peak_memory_mb,
+            "series": lambda: len(readings.catalogue.names),
+        }
         self.packets: dict[str, Counter[str]] = {}
         self.model_problems: list[Mapping[str, str]] = []
         self.silent_sensors: set[str] = set()
@@ -55,6 +58,10 @@ class Health:
             if sensors:
                 notices.append(f"{len(sensors):,} {state}: {', '.join(sensors[:3])}{', ...' * (len(sensors) > 3)}")
         return {"ok": not problems, "problems": problems, "notices": notices, "figures": figures}
+
+    def sensor_states(self) -> dict[str, str]:
+        """Of those that are not well."""
+        return self.faulty_sensors | dict.fromkeys(self.silent_sensors.copy(), "silent")
 
     def figures(self) -> dict[str, float | None]:
         counts = dict.fromkeys(_ALWAYS_COUNTED, 0) | self._database.counters()

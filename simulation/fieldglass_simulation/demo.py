@@ -19,6 +19,7 @@ from fieldglass.durable import write_durably
 from fieldglass.errors import OutageError, SetupError
 from fieldglass.link.packets import KEY_BYTES
 from fieldglass.pictures.files import find_pictures
+from fieldglass.pictures.samples import FUNDUS, OTHERS, PERSON
 from fieldglass.readings.records import Kind, current
 from fieldglass.tables.series import read_series
 from fieldglass.workers import Worker
@@ -50,13 +51,13 @@ class Demo:
     port: int = 8470
 
     def run(self, seconds: float | None, stop: threading.Event) -> dict[str, int]:
-        camera = FolderCamera(find_pictures([self.frames])) if self.frames else sources.SamplePhotos()
+        camera = FolderCamera(find_pictures([self.frames])) if self.frames else sources.SamplePhotos(PERSON, *OTHERS)
         samples = sources.recorded(read_series(self.sensors)) if self.sensors else sources.simulated_weather()
         with ExitStack() as running:
             broker = Broker(
                 host="127.0.0.1", port=running.enter_context(closing(LoopbackBroker())).port, protocol="3.1.1"
             )
-            gateway_config, node_config = self._configs(broker)
+            gateway_config, (node_config, *clinics) = self._configs(broker)
             assert node_config.radio is not None
             ether = Ether(Air(_PACKET_LOSS))
             gateway_radio, node_radio = (partial(Rfm9x, node_config.radio, Sx127x(ether).wiring) for _ in range(2))
@@ -68,7 +69,8 @@ class Demo:
                 lambda: gateway.is_subscribed and client.is_connected(), lambda: "the demo's broker did not start"
             )
 
-            node = running.enter_context(closing(Node(node_config, node_radio, camera)))
+            nodes = [running.enter_context(closing(Node(node_config, node_radio, camera)))]
+            nodes += [running.enter_context(closing(Node(one, None, sources.SamplePhotos(FUNDUS)))) for one in clinics]
             sensors = sources.Sensors(
                 client, "replayed" if self.sensors else "simulated", samples, is_live=not self.sensors
             )
@@ -82,29 +84,38 @@ class Demo:
             stop_sensors.set()
             for publisher in publishers:
                 publisher.join()
-            node.stop_sources()
+            for node in nodes:
+                node.stop_sources()
             expected = counts_before["received"] + sensors.messages_sent + probe.messages_sent
             _wait_for(
-                lambda: node.is_drained and gateway.database.counters()["received"] >= expected and gateway.is_drained,
+                lambda: (
+                    all(node.is_drained for node in nodes)
+                    and gateway.database.counters()["received"] >= expected
+                    and gateway.is_drained
+                ),
                 lambda: f"some data is still in flight ({'; '.join(gateway.health.report()['problems'])})",
             )
         with closing(Database(self.data_dir)) as database:
             counts = database.counters() - counts_before
             return {
-                "frames_sent": node.outbox.frames_delivered,
+                "frames_sent": sum(node.outbox.frames_delivered for node in nodes),
                 "frames_restored": counts["frames_restored"],
                 "readings_sent": sensors.readings_sent,
                 "readings_stored": counts["readings"],
                 "readings_filled": _fills(database) - fills_before,
             }
 
-    def _configs(self, broker: Broker) -> tuple[GatewayConfig, NodeConfig]:
+    def _configs(self, broker: Broker) -> tuple[GatewayConfig, list[NodeConfig]]:
         """The gateway's is also written down, so that `export` can read the demo's data."""
         config_file, marker = self.data_dir / "gateway.toml", "# Written by `fieldglass demo`.\n"
         is_ours = config_file.exists() and config_file.read_text().startswith(marker)
         if not is_ours and (config_file.exists() or (self.data_dir / FILE_NAME).exists()):
             raise SetupError(f"{self.data_dir} belongs to a real site; give the demo a --data-dir of its own")
-        identity = {"name": "camera-1", "address": 1, "key": secrets.token_hex(KEY_BYTES)}
+        names = ["camera-1"] if self.frames else ["camera-1", "clinic"]
+        identities = [
+            {"name": name, "address": address, "key": secrets.token_hex(KEY_BYTES)}
+            for address, name in enumerate(names, 1)
+        ]
         gateway: dict[str, Any] = {
             "site": "demo",
             "data_dir": ".",
@@ -114,20 +125,22 @@ class Demo:
             "radio": _RADIO,
             "page": {"port": self.port},
             "sensors": {"earliest": "1971-01-01"},
-            "nodes": [identity],
+            "nodes": identities,
             "wafers": [{"name": "simulated-probe", "topic": sources.Probe.TOPIC}],
         }
-        camera = {"source": "folder", "folder": ".", "interval_s": 1 if self.frames else 3}
-        node = identity | {
-            "site": "demo",
-            "radio": _RADIO,
-            "camera": camera,
-            "frames": {"scale": 4},
-            "readings_interval_s": 2,
-        }
+        camera = {"source": "folder", "folder": ".", "interval_s": 1 if self.frames else 3, "tasks": ["masks"]}
+        clinic = {"camera": camera | {"interval_s": 20, "tasks": ["retina"]}, "data_dir": "clinic-data"}
+        nodes: tuple[dict[str, Any], ...] = (
+            {"radio": _RADIO, "camera": camera, "frames": {"scale": 4}},
+            {"wifi": broker.model_dump(exclude_none=True), **clinic},
+        )
+        usual = {"site": "demo", "readings_interval_s": 2}
         gateway_config = check(GatewayConfig, gateway, "the demo's options", self.data_dir)
         write_durably(config_file, f'{marker}format = 1\nsite = "demo"\ndata_dir = "."\n'.encode())
-        return gateway_config, check(NodeConfig, node, "the demo's options", self.data_dir)
+        return gateway_config, [
+            check(NodeConfig, usual | identity | node, "the demo's options", self.data_dir)
+            for identity, node in zip(identities, nodes, strict=False)
+        ]
 
     def _note(self) -> str:
         readings = f"are replayed from {self.sensors.name}" if self.sensors else "are simulated"

@@ -5,13 +5,13 @@ import json
 import math
 import random
 from collections.abc import Iterator
-from importlib import resources
 
 import numpy as np
 from paho.mqtt.client import Client
 
 from fieldglass.arrays import Pixels
-from fieldglass.pictures.files import read_rgb
+from fieldglass.pictures.resize import lanczos
+from fieldglass.pictures.samples import sample_photo
 from fieldglass.tables.series import SeriesTable
 from fieldglass.times import SECOND, now_us
 from fieldglass.wafers.films import as_csv, simulate_film
@@ -19,21 +19,22 @@ from fieldglass.wafers.films import as_csv, simulate_film
 Sample = tuple[int, dict[str, float]]
 """A time, and the readings taken then."""
 
-_PHOTOS = ("rocket.jpg", "coffee.png", "chelsea.png", "astronaut.png")  # CC0 or public domain
 _SIMULATED_PERIOD_S, _SIMULATED_HISTORY = 0.5, 80
 _MISS_CHANCE, _OUTAGE_CHANCE, _OUTAGE_STEPS = 0.04, 0.01, 6
 _MESSAGES_PER_SECOND = 50
-_WAFER_EVERY_S = 10
+_WAFER_EVERY_S, _LARGEST_PHOTO = 10, 640
+_SPIKE_EVERY, _FIRST_SPIKE = 240, 76
 
 
 class SamplePhotos:
-    """A camera that shows scikit-image's sample photos in turn."""
+    """A camera that shows sample photos in turn."""
 
-    def __init__(self) -> None:
-        self._names = itertools.cycle(_PHOTOS)
+    def __init__(self, *names: str) -> None:
+        self._names = itertools.cycle(names)
 
     def capture(self) -> Pixels:
-        return read_rgb((resources.files("skimage") / "data" / next(self._names)).read_bytes())
+        picture = sample_photo(next(self._names))
+        return picture if max(picture.shape) <= _LARGEST_PHOTO else lanczos(picture, (_LARGEST_PHOTO, _LARGEST_PHOTO))
 
     def close(self) -> None:
         pass
@@ -46,7 +47,7 @@ def simulated_weather() -> Iterator[Sample]:
     for step in itertools.count():
         day, gust = math.sin(step / 16), 0.85 * gust + rng.gauss(0, 0.3)
         readings = {
-            "temperature_c": 14 + 6 * day + rng.gauss(0, 0.08),
+            "temperature_c": 14 + 6 * day + rng.gauss(0, 0.08) + 25 * (step % _SPIKE_EVERY == _FIRST_SPIKE),
             "humidity_percent": 68 - 17 * day + rng.gauss(0, 0.5),
             "water_level_m": 1.8 + 0.6 * math.sin(step / 9) + rng.gauss(0, 0.005),
             "wind_m_s": abs(3 + day + gust),

@@ -121,6 +121,13 @@ def test_a_node_that_sends_its_readings_in_bursts_is_soon_no_longer_filled_betwe
     assert fills and max(fills) < 24
 
 
+def test_filling_goes_on_after_a_clock_is_set_back():
+    filler, found = new_filler(), []
+    for now, step in enumerate([*range(800, 820), *range(20), *range(21, 24)]):
+        found.append(filler.update(readings([step]), now * PERIOD_S))
+    assert set(steps_of(joined(found))) == {20}
+
+
 def test_state_survives_a_restart_in_mid_gap():
     first, second = new_filler(), new_filler()
     first.update(readings(range(90)), 0)

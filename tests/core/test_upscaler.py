@@ -39,9 +39,15 @@ def test_shipped_models_are_quantized_and_run_wholly_on_xnnpack(path):
     if contract.task == "sr":
         Upscaler(model=runner)(photo(width=16, height=16))
     else:
-        runner(np.zeros((1, 3 + 2 * contract.units), np.float32))
+        shapes = {"sensors": (67,), "faces": (64, 96, 3), "masks": (96, 96, 3)}
+        runner(np.zeros((2, *shapes.get(contract.task, (192, 256, 6))), np.float32))
     assert runner.card.name == path.stem and runner.card.precision.startswith("int8")
     assert runner.operators_outside_delegate() == []
+
+
+def test_the_shipped_models_fit_their_budget_and_state_their_terms():
+    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 16e6
+    assert all("non-commercial" in Runner.load(name).card.terms for name in ("faces", "masks", "retina", "fundus"))
 
 
 @pytest.mark.parametrize("max_bytes", [200, 500, 2000])

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 from fieldglass.config.gateway import Sensors
 from fieldglass.readings.records import records
 from fieldglass.times import HOUR, SECOND, Moment, now_us
-from fieldglass_gateway import clock
 from fieldglass_gateway.intake.batch import Message
 from fieldglass_gateway.intake.readings import ReadingIntake
 from fieldglass_gateway.outputs.csv_export import export
@@ -21,6 +20,7 @@ from fieldglass_gateway.store import events, history, journal
 from fieldglass_gateway.store.database import Database
 from fieldglass_gateway.store.retention import Retention
 from fieldglass_gateway.store.salvage import open_or_salvage
+from fieldglass_hardware import clock
 
 T0 = 1_700_000_000
 

@@ -1,6 +1,6 @@
 """picamera2 and V4L2 cannot load here, so twins that follow their documented behaviour stand in."""
 
-import textwrap
+import shutil
 from typing import ClassVar
 
 import cv2
@@ -10,41 +10,11 @@ import pytest
 from fieldglass.config.node import Camera
 from fieldglass.errors import OutageError, SetupError
 from fieldglass_hardware.cameras import WatchedCamera, start_picamera2, start_usb
-
-PICAMERA2 = """
-    import pathlib, time
-    import numpy as np
-
-    class Picamera2:
-        '''Looks at a red target, and hangs while a file named `stall` exists.'''
-
-        def __init__(self, camera_num=0):
-            self.config = self.started = None
-
-        def create_still_configuration(self, main, queue=True):
-            return {"main": main, "queue": queue}
-
-        def configure(self, config):
-            self.config = config
-
-        def start(self):
-            assert self.config
-            self.started = True
-
-        def capture_metadata(self):
-            assert self.started
-
-        def capture_array(self, name):
-            assert self.started and not self.config["queue"], "a queued frame would be stale"
-            while pathlib.Path(__file__).with_name("stall").exists():
-                time.sleep(1)
-            red = {"BGR888": (255, 0, 0), "RGB888": (0, 0, 255)}[self.config[name]["format"]]
-            return np.full((*self.config[name]["size"][::-1], 3), red, np.uint8)
-"""
+from support import ROOT
 
 
 def test_the_pi_camera_gives_rgb_and_is_restarted_when_it_stalls(tmp_path, monkeypatch):
-    (tmp_path / "picamera2.py").write_text(textwrap.dedent(PICAMERA2))
+    shutil.copy(ROOT / "tests/picamera2_twin.py", tmp_path / "picamera2.py")
     monkeypatch.syspath_prepend(tmp_path)
     camera = WatchedCamera(start_picamera2, Camera(width=64, height=48), deadline_s=6)
     picture = camera.capture()

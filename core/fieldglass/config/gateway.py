@@ -3,7 +3,7 @@
 from datetime import date
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
@@ -118,6 +118,7 @@ class WaferProbe(Section):
 
 
 class GatewayConfig(Section):
+    role: ClassVar[str] = "gateway"
     format: Literal[1] = 1
     site: Name
     data_dir: LocalPath = Path("data")

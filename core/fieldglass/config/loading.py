@@ -43,13 +43,16 @@ def mistake(key: str, advice: str) -> PydanticCustomError:
 
 
 def load(kind: type[Config], path: Path) -> Config:
+    return check(kind, read_settings(path), str(path), path.resolve().parent)
+
+
+def read_settings(path: Path) -> dict[str, Any]:
     try:
-        settings = tomli.loads(path.read_text(encoding="utf-8-sig"))
+        return tomli.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise SetupError(f"cannot read {path}: {error.strerror}; `fieldglass init` writes a config") from None
     except ValueError as error:
         raise SetupError(f"{path} is not valid TOML: {error}") from None
-    return check(kind, settings, str(path), path.resolve().parent)
 
 
 def check(kind: type[Config], settings: dict[str, Any], origin: str, folder: Path = Path()) -> Config:

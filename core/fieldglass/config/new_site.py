@@ -3,6 +3,7 @@
 import json
 import re
 import secrets
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -10,7 +11,7 @@ import tomli
 
 from fieldglass.config.gateway import GatewayConfig
 from fieldglass.config.loading import check
-from fieldglass.config.shared import is_loopback
+from fieldglass.config.shared import Radio, is_loopback
 from fieldglass.durable import write_durably
 from fieldglass.errors import SetupError
 from fieldglass.link.packets import KEY_BYTES
@@ -42,24 +43,35 @@ key = {key}
 """
 
 _NODE = """\
-# Copy this file and its key to the node. docs/config.md lists every setting.
+# `fieldglass provision` puts this on a card. docs/config.md lists every setting.
 format = 1
 site = {site}
-name = "camera-1"
-address = 1
-key = {key}
+name = {name}
+address = {address}
+key = {{ file = {key_file} }}
 
 [camera]
 source = "picamera2"  # or "usb"; or "folder", with folder = "..."
 interval_s = 60
-
-[radio]
-region = {region}
-
-[wifi]  # the gateway's broker as the node reaches it; tried before the radio
-host = {host}
-port = {port}
+tasks = {tasks}  # "masks", "retina"
 """
+_SHARED_WITH_NODES = {"region", "frequency_mhz", "bandwidth_khz", "spreading_factor", "coding_rate"}
+
+
+def node_config(gateway: GatewayConfig, name: str, address: int, key_file: str, tasks: Sequence[str] = ()) -> str:
+    """With the gateway's channel and broker, but not its login."""
+    fields = {"site": gateway.site, "name": name, "address": address, "key_file": key_file, "tasks": list(tasks)}
+    text, sections = _NODE.format_map({name: _toml(value) for name, value in fields.items()}), {}
+    if gateway.radio:
+        usual = Radio.model_validate({"region": gateway.radio.region}).model_dump(exclude={"region"})
+        settings = gateway.radio.model_dump(include=_SHARED_WITH_NODES)
+        sections["[radio]"] = {key: value for key, value in settings.items() if value != usual.get(key)}
+    if gateway.mqtt:
+        title = "[wifi]  # the gateway's broker as the node reaches it; tried before the radio"
+        sections[title] = gateway.mqtt.model_dump(include={"host", "port", "protocol", "tls"}, exclude_unset=True)
+    for title, settings in sections.items():
+        text += "".join([f"\n{title}\n", *(f"{key} = {_toml(value)}\n" for key, value in settings.items())])
+    return text
 
 
 def write_site(folder: Path, region: str, broker: str, topics: list[str], influx_url: str | None) -> list[Path]:
@@ -80,11 +92,13 @@ def write_site(folder: Path, region: str, broker: str, topics: list[str], influx
         f"[influx]\nurl = {_toml(influx_url)}" if influx_url else '# [influx]\n# url = "http://localhost:8086"'
     )
     key = secrets.token_hex(KEY_BYTES)
-    check(GatewayConfig, tomli.loads(_GATEWAY.format(key=_toml(key), **fields)), "the options do not make a config")
+    gateway = check(
+        GatewayConfig, tomli.loads(_GATEWAY.format(key=_toml(key), **fields)), "the options do not make a config"
+    )
 
     files = {
         folder / _KEY_FILE: key + "\n",
-        folder / "node.toml": _NODE.format(key=_KEY_SETTING, **fields),
+        folder / "node.toml": node_config(gateway, "camera-1", 1, _KEY_FILE),
         folder / "gateway.toml": _GATEWAY.format(key=_KEY_SETTING, **fields),
     }
     for path in filter(Path.exists, files):

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Literal
+from typing import ClassVar, Literal
 
 from pydantic import Field, model_validator
 
@@ -43,6 +43,7 @@ class Frames(Section):
 
 
 class NodeConfig(Identity):
+    role: ClassVar[str] = "node"
     format: Literal[1] = 1
     site: Name
     data_dir: LocalPath = Path("node-data")

@@ -105,10 +105,10 @@ class Engine:
         self.sensors.put(who, now.sensors)
         return steps
 
-    def rehearse(self, beat: Beat, values: Array) -> Clues:
-        """A step of every sensor with no reading doubted, for the sake of its clues."""
+    def rehearse(self, beat: Beat, values: Array, overheard: Array) -> Clues:
+        """A step of every sensor, for the sake of its clues. Its neighbours may overhear a reading that it missed."""
         now = self._begin(np.arange(len(values)), beat, self.sensors, self.learnt.lessons)
-        found, posts = self._clues(now, values)
+        found, posts = self._clues(now, overheard)
         self._take_in(now, values, found, posts)
         return found
 
@@ -147,7 +147,7 @@ class Engine:
         is_switch = ~now.sensors["fractional"] & (past["high"] - past["low"] <= 1)
         least = np.where(is_switch, 1, now.lesson["spike_limit"])
         leaps = faults.leap_in_limits(watch, miss, change, found.age, seen, least)
-        is_calm = (leaps <= 1) & (watch["leap"] == 0)
+        is_calm = (leaps <= 1) & (watch["leap"] == 0) & (track["seen"] > 0)
         withheld = faults.settle_leaps(watch, steps, leaps)
         faults.note_misses(watch, miss, is_calm & (found.age == 1), track["seen"])
         if not now.is_learnt.any():

@@ -107,8 +107,10 @@ def drifts(watch: Array, level: Array, implied: Array, counts: Array, limit: Arr
     offset = level - implied
     memories = np.minimum(np.maximum(watch["offsets_seen"], 1)[:, None], OFFSET_MEMORIES)
     steps = np.where(counts[:, None], np.array([offset, offset, level]).T - watch["offsets"], 0) / memories
+    steps[:, 0] = steps[:, 0].clip(-limit / 2, limit / 2)  # so that one wild reading of a neighbour is no drift
     steps[:, 1:] *= watch["drifting"][:, None] == 0
     watch["offsets"] += steps
+    np.copyto(watch["offsets"][:, 0], watch["offsets"][:, 1], where=watch["offsets_seen"] < _SETTLING / 2)
     quick, slow, usual_level = watch["offsets"].T
     side = np.sign(offset - slow)
     away = np.minimum(side * (quick - slow), side * (offset - slow))

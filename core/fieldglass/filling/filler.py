@@ -23,10 +23,11 @@ PACE = np.dtype(
         ("intervals_s", "f4", cadence.INTERVALS_KEPT),
         ("bursts", "f4"),  # how often of late its readings have come several at a time, and how far apart
         ("burst_s", "f4"),
+        ("times_behind", "i4"),
     ]
 )
 _FOLLOWS_US = 1000  # closer than this, two readings belong to one step
-_NEVER = 2**62
+_NEVER, _TIMES_BEHIND = 2**62, 4
 
 
 class Filler:
@@ -83,12 +84,23 @@ class Filler:
         is_burst = (silence_s > 2 * period_s) & (np.abs(counts * period_s - silence_s) < 0.25 * silence_s)
         pace["bursts"][who] = np.where(is_burst, np.minimum(pace["bursts"][who] + 1, 4), pace["bursts"][who] / 2)
         pace["burst_s"][who[is_burst]], pace["heard_at_s"][who] = silence_s[is_burst], now_s
-        np.maximum.at(pace["heard_us"], measured["series"], measured["time"])
+        self._follow_clocks(who, measured)
 
         waiting = joined([self.waiting, measured])
         waiting = waiting.take(np.lexsort((waiting["time"], waiting["series"])))
         is_next = (np.diff(waiting["time"], prepend=0) > _FOLLOWS_US) | (np.diff(waiting["series"], prepend=-1) != 0)
         self.waiting = waiting[is_next & (waiting["time"] > pace["last_us"][waiting["series"]] + _FOLLOWS_US)]
+
+    def _follow_clocks(self, who: Array, measured: Array) -> None:
+        """A sensor whose readings all lie in its past has had its clock set back, and starts again from there."""
+        pace, latest_us = self.pace, np.zeros(len(self.pace), np.int64)
+        np.maximum.at(latest_us, measured["series"], measured["time"])
+        pace["times_behind"][who] = (latest_us[who] < pace["last_us"][who]) * (pace["times_behind"][who] + 1)
+        if len(reset := who[pace["times_behind"][who] > _TIMES_BEHIND]):
+            pace["last_us"][reset] = pace["heard_us"][reset] = 0
+            pace["stepped_us"][reset] = latest_us[reset]
+            self.waiting = self.waiting[~np.isin(self.waiting["series"], reset)]
+        pace["heard_us"] = np.maximum(pace["heard_us"], latest_us)
 
     def _steps_until(self, clocks_us: Array) -> list[Array]:
         everyone, waiting = np.arange(len(self.pace)), self.waiting

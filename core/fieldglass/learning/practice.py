@@ -13,6 +13,7 @@ from fieldglass.models.runner import Runner
 
 FEWEST_COPIES, _MOST_COPIES = 3, 12
 _OUTAGE_STEPS = (10, 52)
+_SILENT, _UNHEARD = 0.08, 0.25
 _SETTLING = 24
 
 
@@ -42,15 +43,19 @@ def practise(grid: Grid, blank: Lessons, general_lstm: Runner, rng: np.random.Ge
     steps, count = grid.values.shape
     copies = min(rows // steps, _MOST_COPIES)
     shape = steps, copies, count
-    hidden = outages(rng, shape, 0.2) | (rng.random(shape, np.float32) < 0.07) | outages(rng, (steps, copies, 1), 0.04)
-    hidden[:_SETTLING] = False
-    readings = np.where(hidden, np.nan, grid.values[:, None])
+    # A sensor needs many gaps to learn from, but would learn to distrust neighbours that were silent as often.
+    silent = (
+        outages(rng, shape, _SILENT) | (rng.random(shape, np.float32) < 0.05) | outages(rng, (steps, copies, 1), 0.04)
+    )
+    hidden = silent | outages(rng, shape, _UNHEARD)
+    hidden[:_SETTLING] = silent[:_SETTLING] = False
+    readings, overheard = (np.where(mask, np.nan, grid.values[:, None]) for mask in (hidden, silent))
 
     engine = Engine(general_lstm, copies * count)
     engine.teach(Lessons.joined([blank] * copies), np.arange(copies * count))
     stacks: list[Array] = []
     for step, beat in enumerate(grid.beats):
-        found = engine.rehearse(beat, readings[step].ravel())
+        found = engine.rehearse(beat, readings[step].ravel(), overheard[step].ravel())
         stacks = stacks or [np.empty((len(clue), steps, *clue.shape[1:]), np.float32) for clue in found]
         for stack, clue in zip(stacks, found, strict=True):
             stack[:, step] = clue

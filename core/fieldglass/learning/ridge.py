@@ -4,7 +4,7 @@ import numpy as np
 
 from fieldglass.arrays import Array
 
-_MOST_ROWS, _FEWEST_ROWS, _ROUNDS = 6000, 40, 3
+_MOST_ROWS, _FEWEST_ROWS, _ROUNDS = 6000, 40, 4
 
 
 def robust_ridge(terms: Array, wanted: Array, prior: Array) -> Array:
@@ -13,10 +13,12 @@ def robust_ridge(terms: Array, wanted: Array, prior: Array) -> Array:
         return prior
     scale = np.sqrt(np.einsum("rt,rt->t", terms, terms, dtype=float) / len(terms)) + 1e-30
     left, terms = wanted - terms @ prior, terms / scale.astype(terms.dtype)
-    penalty, miss = (2e-3 * len(left) + 30) * np.eye(len(prior)), np.abs(left)
-    for _ in range(_ROUNDS + 1):
-        trust = 1 / np.maximum(miss / (miss.mean() + 1e-30), 0.2 if _ else 1)
+    miss = np.full(len(left), usual := np.abs(left).mean() + 1e-30)
+    for _ in range(_ROUNDS):
+        trust = 1 / np.maximum(miss / (miss.mean() + 1e-30), 0.2)
         weighted = terms * (trust / trust.mean())[:, None]
+        unexplained = np.clip(1.3 * miss.mean() / usual, 0.1, 1)  # a close fit has little noise to guard against
+        penalty = unexplained * (2e-3 * len(left) + 30) * np.eye(len(prior))
         weights = np.linalg.solve(weighted.T @ terms + penalty, weighted.T @ left).astype(terms.dtype)
         miss = np.abs(left - terms @ weights)
     return np.asarray(prior + weights / scale)

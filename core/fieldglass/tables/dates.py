@@ -23,7 +23,7 @@ _DATE = re.compile(
 def looks_like_time(cell: str) -> bool:
     try:
         return bool(_EPOCH_COUNT.fullmatch(cell) or (_DATE.match(cell) and _microseconds(cell, False)))
-    except (ValueError, OverflowError):
+    except (ValueError, ArithmeticError):
         return False
 
 
@@ -39,7 +39,7 @@ def read_times(cells: Sequence[str], lines: Sequence[int], origin: str) -> list[
     for cell, line in zip(cells, lines, strict=True):
         try:
             times.append(_microseconds(cell, day_first and bool(_DAY_AND_MONTH.match(cell))))
-        except (ValueError, OverflowError):
+        except (ValueError, ArithmeticError):
             raise InputError(
                 f"{origin}, line {line}: `{cell}` is not a time; write it like 2026-12-30T12:00:00Z"
             ) from None

@@ -69,12 +69,15 @@ def _sensors() -> Json:
     fills = 'mean("value") AS "filled", min("low") AS "low", max("high") AS "high"'
     filled = series(fills, "filled", "$tag_field $col ($tag_stage)", '"field", "stage"', _ONE_SENSOR)
     marks = styled(" filled ", drawStyle="points", pointSize=6), styled(" (low|high) ", drawStyle="points", pointSize=2)
-    counts = (series('count("value")', measurement, measurement) for measurement in ("reading", "filled"))
+    flagged = series('last("value")', "flagged", "$tag_field flagged: $tag_fault", '"field", "fault"', _ONE_SENSOR)
+    faults = styled(" flagged: ", drawStyle="points", pointSize=10)
+    counts = (series('count("value")', measurement, measurement) for measurement in ("reading", "filled", "flagged"))
     return dashboard(
         "Sensors",
         [
-            graph("Measured and filled", "none", measured, filled, overrides=marks),
-            graph("Readings and fills", "short", *counts),
+            graph("Measured, filled and faulty", "none", measured, filled, flagged, overrides=(*marks, faults)),
+            graph("Readings, fills and faults", "short", *counts),
+            table("Faulty readings", '"sensor", "field", "fault", "value"', "flagged", 100),
         ],
         choice("sensor", "reading", '"site" =~ /^$site$/'),
         choice("field", "reading", '"sensor" =~ /^$sensor$/', many=True),
@@ -98,6 +101,21 @@ def _wafers() -> Json:
     html = {"mode": "html", "content": '<img src="${contour:raw}" alt="No map yet" style="max-height: 100%">'}
     contour = {"type": "text", "title": "Latest contour map", "targets": [], "options": html}
     return dashboard("Wafers", [verdicts, contour, *_each("probe", "wafer", *figures)], picture)
+
+
+def _results() -> Json:
+    labels = ", ".join(f'sum("{name}") AS "{name}"' for name in ("with_mask", "without_mask", "mask_worn_incorrectly"))
+    masked = 'sum("with_mask") / sum("faces")'
+    screenings = '"camera", "frame", "gradable", "grade", "p_dr", "p_referable", "reason"'
+    return dashboard(
+        "Masks and retina",
+        [
+            graph("Faces", "short", series(labels, "masks", "$tag_camera $col", '"camera"')),
+            *_each("camera", "masks", ("Share of faces masked", "percentunit", masked)),
+            table("Retina: a research screening aid, not a diagnosis", screenings, "retina", 100),
+            *_each("camera", "retina", ("Share of fundus photos gradable", "percentunit", 'mean("gradable")')),
+        ],
+    )
 
 
 def build() -> dict[str, Json]:
@@ -126,6 +144,7 @@ def build() -> dict[str, Json]:
         "health",
         ("Problems", "short", 'max("problems")'),
         ("Silent sensors", "short", 'max("silent")'),
+        ("Faulty sensors", "short", 'max("faulty")'),
         ("Readings waiting for InfluxDB", "short", 'max("undelivered")'),
         ("Dropped by the broker", "short", 'max("broker_dropped")'),
         ("Disk", "decmbytes", 'max("disk_mb")'),
@@ -133,6 +152,7 @@ def build() -> dict[str, Json]:
     return {
         "sensors": _sensors(),
         "cameras": dashboard("Cameras", cameras),
+        "masks-and-retina": _results(),
         "radio-link": dashboard("Radio link", link),
         "wafers": _wafers(),
         "gateway-health": dashboard("Gateway health", health),

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 
 from fieldglass.config.gateway import Sensors
 from fieldglass.times import Moment
-from fieldglass_gateway import clock
 from fieldglass_gateway.intake.batch import Batch, Message
 from fieldglass_gateway.store.catalogue import Catalogue
 from fieldglass_gateway.store.database import Database
+from fieldglass_hardware import clock
 
 _HELD_PER_ROUND = 2000
 

@@ -42,6 +42,13 @@ class InfluxServer:
             )
         return self._narrow_down(lines, error)
 
+    def query(self, influxql: str) -> str:
+        """All three versions answer InfluxQL here."""
+        try:
+            return str(self._call("GET", "/query", {"db": self._config.database, "q": influxql}).data.decode())
+        except ApiException as error:
+            raise _as_ours(error) from None
+
     def close(self) -> None:
         self._client.close()
 
@@ -102,12 +109,11 @@ class InfluxServer:
                 _preload_content=False,
                 urlopen_kw={"redirect": False},
             )
-            response.read()
+            response.read(cache_content=True)
             response.release_conn()
         except urllib3.exceptions.HTTPError as error:
-            raise OutageError(
-                f"cannot reach InfluxDB at {self._config.url} ({getattr(error, 'reason', error)})"
-            ) from None
+            place, cause = self._config.url, getattr(error, "reason", error)
+            raise OutageError(f"cannot reach InfluxDB at {place} ({cause}); start it, or check `influx.url`") from None
         return response
 
 

@@ -11,14 +11,17 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from fieldglass.config.gateway import GatewayConfig
+from fieldglass.readings.values import time_of
 from fieldglass.times import rfc3339
 from fieldglass_gateway.health import Health
 from fieldglass_gateway.intake.readings import ReadingIntake
 from fieldglass_gateway.outputs.csv_export import export
-from fieldglass_gateway.page import views
+from fieldglass_gateway.page import link_views, picture_views, sensor_views
 from fieldglass_gateway.page.guard import Guard
-from fieldglass_gateway.store import frames
+from fieldglass_gateway.store import frames, history
 from fieldglass_gateway.store.database import Database
+
+_LARGEST_ID = 10**11
 
 
 def site_app(
@@ -36,51 +39,88 @@ def site_app(
         return JSONResponse(report, 200 if report["ok"] else 503)
 
     def cameras(_: Request) -> Response:
-        return JSONResponse({"cameras": views.latest_frames(database)})
+        return JSONResponse({"cameras": picture_views.cameras(database)})
+
+    def camera(request: Request) -> Response:
+        return JSONResponse(
+            {"frames": picture_views.frames_of(database, request.path_params["name"], *_older(request))}
+        )
+
+    def retina(request: Request) -> Response:
+        return JSONResponse({"frames": picture_views.screenings(database, *_older(request))})
 
     def picture(request: Request) -> Response:
-        for frame in database.rows(
-            "SELECT id, camera, suffix FROM frames WHERE id = ?", min(request.path_params["id"], 2**62)
-        ):
+        for frame in database.rows("SELECT id, camera, suffix FROM frames WHERE id = ?", _id(request)):
             path = frames.paths(database, *frame).get(request.path_params["which"])
             if path and path.exists():
-                return FileResponse(path)
+                return FileResponse(path, headers={"Cache-Control": "private, max-age=600"})
         raise HTTPException(404, "There is no such picture.")
 
     def wafers(_: Request) -> Response:
-        return JSONResponse({"wafers": views.latest_wafers(database)})
+        return JSONResponse({"wafers": picture_views.wafers(database)})
 
     def contour(request: Request) -> Response:
-        for (png,) in database.rows(
-            "SELECT contour FROM wafers WHERE id = ? AND contour NOT NULL", min(request.path_params["id"], 2**62)
-        ):
+        for (png,) in database.rows("SELECT contour FROM wafers WHERE id = ? AND contour NOT NULL", _id(request)):
             return Response(png, media_type="image/png")
         raise HTTPException(404, "There is no such contour map.")
 
+    def links(_: Request) -> Response:
+        return JSONResponse(link_views.links(database, config))
+
     def sensors(request: Request) -> Response:
         offset, limit = _whole_number(request, "offset", 0, 10**9), _whole_number(request, "limit", 24, 100)
+        choice = request.query_params.get("q", ""), slice(offset, offset + limit)
         points = _whole_number(request, "points", 120, 2000)
-        return JSONResponse(
-            views.sensors(database, readings.catalogue, request.query_params.get("q", ""), offset, limit, points)
-        )
+        return JSONResponse(sensor_views.listing(database, readings.catalogue, health.sensor_states(), *choice, points))
+
+    def series_of(request: Request) -> int:
+        if _id(request) >= len(readings.catalogue.names):
+            raise HTTPException(404, "There is no such sensor.")
+        return _id(request)
+
+    def sensor(request: Request) -> Response:
+        series, catalogue = series_of(request), readings.catalogue
+        about = {"id": series, "name": "/".join(catalogue.names[series]), "time": rfc3339(catalogue.last_us[series])}
+        return JSONResponse(about | sensor_views.over_time(database, series, *_span(request)))
 
     def sensor_csv(request: Request) -> Response:
-        if request.path_params["id"] >= len(readings.catalogue.names):
-            raise HTTPException(404, "There is no such sensor.")
-        return StreamingResponse(export(database, [request.path_params["id"]]), media_type="text/csv")
+        pieces = export(database, [series_of(request)], _span(request), bool(_whole_number(request, "details", 0, 1)))
+        return StreamingResponse(pieces, media_type="text/csv")
 
     routes = [
         Route("/health", health_check),
         Route("/api/site", site),
         Route("/api/cameras", cameras),
+        Route("/api/cameras/{name}", camera),
         Route("/api/frames/{id:int}/{which}", picture),
+        Route("/api/retina", retina),
         Route("/api/wafers", wafers),
         Route("/api/wafers/{id:int}/contour", contour),
+        Route("/api/links", links),
         Route("/api/sensors", sensors),
+        Route("/api/sensors/{id:int}", sensor),
         Route("/api/sensors/{id:int}.csv", sensor_csv),
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
     ]
     return Starlette(routes=routes, middleware=[Middleware(Guard, config=config.page)])
+
+
+def _id(request: Request) -> int:
+    return int(min(request.path_params["id"], _LARGEST_ID))
+
+
+def _older(request: Request) -> tuple[int, int]:
+    return _whole_number(request, "before", _LARGEST_ID - 1, _LARGEST_ID - 1), _whole_number(request, "limit", 12, 100)
+
+
+def _span(request: Request) -> tuple[int, int]:
+    first_us, last_us = (
+        time_of(request.query_params[name]) if name in request.query_params else default
+        for name, default in zip(("from", "to"), history.ALL_TIME, strict=True)
+    )
+    if first_us is None or last_us is None or max(abs(first_us), abs(last_us)) > history.ALL_TIME[1]:
+        raise HTTPException(400, "`from` and `to` must be times like 2026-12-30T12:00:00Z.")
+    return first_us, last_us
 
 
 def _whole_number(request: Request, name: str, default: int, most: int) -> int:

@@ -81,6 +81,18 @@ def _unfiled_of(connection: sqlite3.Connection, ids: Sequence[int]) -> list[Arra
     return [chunks.get(series, newest[:0]) for series in ids]
 
 
+def read_hours(connection: sqlite3.Connection, series: int, first_us: int, last_us: int) -> Array:
+    """Rows of start, count, total, lowest and highest, in time order. An hour that is not all filed has two."""
+    filed = connection.execute(
+        "SELECT hour_us, count, total, low, high FROM hours WHERE series = ? AND hour_us > ? AND hour_us <= ?",
+        (series, first_us - HOUR, last_us),
+    ).fetchall()
+    newest = (
+        hour[1:] for hour in hours_of(_unfiled_of(connection, [series])[0]) if first_us - HOUR < hour[1] <= last_us
+    )
+    return np.reshape(sorted([*filed, *newest]), (-1, 5))
+
+
 def hours_of(records: Array) -> list[Hour]:
     measured, starts = _sorted_measurements(records, HOUR)
     if not len(measured):

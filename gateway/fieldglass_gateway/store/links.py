@@ -3,7 +3,7 @@
 import json
 from collections.abc import Mapping
 
-from fieldglass.times import Moment
+from fieldglass.times import Moment, rfc3339
 from fieldglass_gateway.store import events
 from fieldglass_gateway.store.database import Database
 
@@ -25,3 +25,9 @@ def add_health(database: Database, node: str, health: Mapping[str, float], made:
     with database.write() as writer:
         writer.execute("REPLACE INTO node_health VALUES (?, ?)", (node, json.dumps(health)))
         events.record(database, "node", {"node": node}, health, made)
+
+
+def last_heard(database: Database) -> dict[str, str]:
+    return {
+        node: rfc3339(time_us) for node, time_us in database.rows("SELECT node, max(time_us) FROM links GROUP BY node")
+    }

@@ -10,10 +10,15 @@ _YEAR_2025_S = 1_735_689_600
 
 
 def is_in_doubt() -> bool:
-    if time.monotonic() > _PATIENCE_S:  # on Linux, the time since boot
-        return False
-    awaits_ntp = _TIMESYNCD.is_dir() and not (_TIMESYNCD / "synchronized").exists()
-    return time.time() < _YEAR_2025_S or (awaits_ntp and not _agrees_with_battery_clock())
+    return time.monotonic() <= _PATIENCE_S and is_unset()  # on Linux, the first is the time since boot
+
+
+def is_unset() -> bool:
+    return time.time() < _YEAR_2025_S or (_TIMESYNCD.is_dir() and not is_vouched_for())
+
+
+def is_vouched_for() -> bool:
+    return (_TIMESYNCD / "synchronized").exists() or _agrees_with_battery_clock()
 
 
 def _agrees_with_battery_clock() -> bool:

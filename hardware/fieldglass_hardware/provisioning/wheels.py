@@ -1,0 +1,65 @@
+"""Our own wheel, packed from the copy that is running, and the wheels that it needs on a 64-bit Pi."""
+
+import base64
+import hashlib
+import io
+import subprocess
+import sys
+import tempfile
+import zipfile
+from importlib import metadata, util
+from pathlib import Path
+
+from fieldglass.errors import OutageError
+
+_PACKAGES = ("", "_cli", "_converters", "_device", "_gateway", "_hardware", "_simulation", "_training")
+_NEWEST_GLIBC = {"3.10": 35, "3.11": 36, "3.12": 39, "3.13": 41}  # JetPack 6, Bookworm, Ubuntu 24.04, Trixie
+
+
+def own_wheel() -> tuple[str, bytes]:
+    installed, files = metadata.distribution("fieldglass"), dict[str, bytes]()
+    for package in _PACKAGES:
+        spec = util.find_spec(f"fieldglass{package}")
+        assert spec and spec.origin
+        root = Path(spec.origin).parent
+        inside = (path for path in sorted(root.rglob("*")) if path.is_file() and "__pycache__" not in path.parts)
+        files |= {path.relative_to(root.parent).as_posix(): path.read_bytes() for path in inside}
+    name = f"fieldglass-{installed.version}"
+    for part in ("METADATA", "WHEEL", "entry_points.txt", "licenses/LICENSE"):
+        files[f"{name}.dist-info/{part}"] = (installed.read_text(part) or "").encode()
+    listing = "".join(f"{path},sha256={_digest(content)},{len(content)}\n" for path, content in files.items())
+    files[f"{name}.dist-info/RECORD"] = f"{listing}{name}.dist-info/RECORD,,\n".encode()
+
+    wheel = io.BytesIO()
+    with zipfile.ZipFile(wheel, "w", zipfile.ZIP_DEFLATED) as archive:
+        for path, content in files.items():
+            archive.writestr(path, content)
+    return f"{name}-py3-none-any.whl", wheel.getvalue()
+
+
+def with_dependencies(name: str, wheel: bytes, python: str) -> dict[str, bytes]:
+    platforms = [
+        "manylinux2014_aarch64",
+        *(f"manylinux_2_{minor}_aarch64" for minor in range(17, _NEWEST_GLIBC[python] + 1)),
+    ]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, name).write_bytes(wheel)
+        options = ["--only-binary=:all:", f"--python-version={python}", *(f"--platform={tag}" for tag in platforms)]
+        command = [
+            sys.executable,
+            "-m",
+            "pip",
+            "download",
+            "--quiet",
+            "--dest",
+            folder,
+            *options,
+            f"{folder}/{name}[pi]",
+        ]
+        if (result := subprocess.run(command, capture_output=True, text=True)).returncode:
+            raise OutageError(f"cannot fetch the wheels ({result.stderr.strip()[-300:]}); check the network")
+        return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+def _digest(content: bytes) -> str:
+    return base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()
