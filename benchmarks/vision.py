@@ -28,7 +28,9 @@ SELFIE, EYES = (301, 400), 60
 def masks(folder):
     scenes, finder = list(read_scenes([folder])), MaskFinder()
     cases = {"without the selfies": ([scene for scene in scenes if size_of(scene.pixels) != SELFIE], None)}
-    for name, (some, most_bytes) in (cases | {f"{count} bytes": (scenes, count) for count in (1000, 2000, 4000)}).items():
+    for name, (some, most_bytes) in (
+        cases | {f"{count} bytes": (scenes, count) for count in (1000, 2000, 4000)}
+    ).items():
         link = link_of(most_bytes)
         scores = score_faces((scene, finder(link(scene.pixels))) for scene in some)
         figures = (f"{key} {scores[key]['value']}" for key in ("recall", "accuracy", "macro_f1"))
@@ -44,7 +46,10 @@ def retina(held_out):
         graded = [(sent, original) for sent, original in pairs if sent.gradable and original.gradable]
         same = sum((sent.grade >= 2) == (original.grade >= 2) for sent, original in graded)
         shift = np.mean([abs(sent.p_referable - original.p_referable) for sent, original in graded] or [np.nan])
-        print(f"retina, {most_bytes} bytes: {len(graded)} of {len(pairs)} gradable; {same} referred alike; odds move {shift:.3f}", flush=True)
+        print(
+            f"retina, {most_bytes} bytes: {len(graded)} of {len(pairs)} gradable; {same} referred alike; odds move {shift:.3f}",
+            flush=True,
+        )
 
 
 def outlines(training, held_out):
@@ -57,7 +62,10 @@ def outlines(training, held_out):
     for outline_of in (as_taken, in_our_window):
         known, unseen = (
             (
-                [cv2.resize(outline_of(read_rgb(path)) * 1.0, (16, 16), interpolation=cv2.INTER_AREA).ravel() for path, _ in some],
+                [
+                    cv2.resize(outline_of(read_rgb(path)) * 1.0, (16, 16), interpolation=cv2.INTER_AREA).ravel()
+                    for path, _ in some
+                ],
                 [grade > 0 for _, grade in some],
             )
             for some in (training, held_out)

@@ -153,7 +153,7 @@ def test_a_true_shift_is_accepted():
 def test_a_stuck_sensor_is_flagged_but_not_one_that_rests_every_night():
     values = NOISY.copy()
     values[600:630] = values[600]
-    assert set(flags_in(values).items()) == {(step, Fault.STUCK) for step in range(605, 630)}
+    assert set(flags_in(values).items()) == {(step, Fault.STUCK) for step in range(607, 630)}
     assert not [step for step in flags_in((NOISY - 20).clip(0)) if step > 150]
 
 

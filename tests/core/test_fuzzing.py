@@ -107,7 +107,11 @@ def wafer_files():
             for wafer in wafers_in_message(message, "file"):
                 isinstance(wafer, InputError) or WaferGrader()(wafer)
 
-    good = as_csv(simulate_films(2, 3, False, 0)).decode(), '{"wafer": "w", "values": [1, 2, 3.5]}', "x;y;Rs\n0;0;1,5\n1;0;1,6\n0;1;1,4"
+    good = (
+        as_csv(simulate_films(2, 3, False, 0)).decode(),
+        '{"wafer": "w", "values": [1, 2, 3.5]}',
+        "x;y;Rs\n0;0;1,5\n1;0;1,6\n0;1;1,4",
+    )
     return [text.encode() for text in good], parse
 
 

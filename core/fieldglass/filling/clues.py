@@ -7,7 +7,7 @@ import numpy as np
 from fieldglass.arrays import Array, lengthened
 from fieldglass.filling.profiles import Beat
 
-NEIGHBOURS, NOBODY = 8, -1
+NEIGHBOURS, WATCHED, NOBODY = 8, 4, -1
 LONGEST_AGE = 96
 
 # What is compared between now and the moment at which the sensor last spoke: its anchor.
@@ -46,6 +46,8 @@ class Clues(NamedTuple):
     surroundings: Array
     heard: Array
     """Which neighbours spoke at this beat."""
+    nearby: Array
+    """What the first few of them read, or are thought to."""
     support: Array
     """That as one share, by rank."""
     age: Array
@@ -62,24 +64,24 @@ class Board:
     """Where each sensor posts its level for its neighbours. The last row belongs to NOBODY."""
 
     def __init__(self) -> None:
-        self.posts = np.zeros((1, 5), np.float32)
-        """The level; its lead over two averages and over the last level; whether it was measured."""
-        self.times_us = np.full(1, -1)
+        self.posts = np.zeros((1, 6), np.float32)
+        """The level; its lead over two averages and over the last level; whether it was measured; the value itself."""
+        self.times_us, self.drifts = np.full(1, -1), np.zeros(1)
 
     def grow(self, count: int) -> None:
-        self.posts = lengthened(self.posts, count + 1)
+        self.posts, self.drifts = lengthened(self.posts, count + 1), lengthened(self.drifts, count + 1)
         self.times_us = np.append(self.times_us[:-1], np.full(count + 2 - len(self.times_us), -1))
 
     def post(self, who: Array, beat: Beat, past: Array, usual: Array, levels: Array) -> None:
         """A silent sensor posts its last level, moved along its daily round."""
         spoke = levels == levels
         rough = past["recent"][:, 0] + _DAILY_PULL * _known(usual[:, 0] - past["anchor"][:, 0])
-        posts = np.empty((len(who), 5), np.float32)
+        posts = np.empty((len(who), 6), np.float32)
         posts[:, 0] = np.where(spoke, levels, rough)
         posts[:, 1:3] = posts[:, :1] - past["averages"]
         earlier = self.posts.take(who, axis=0)  # a second post at one beat corrects the first
         posts[:, 3] = posts[:, 0] - earlier[:, 0] + earlier[:, 3] * (self.times_us.take(who) == beat.time_us)
-        posts[:, 4] = spoke
+        posts[:, 4], posts[:, 5] = spoke, posts[:, 0] + past["origin"]
         self.posts[who], self.times_us[who] = posts, beat.time_us
 
 
@@ -100,7 +102,16 @@ def gather(
     terms.T[GENERAL:] = general, past["habits"][:, 3] * np.minimum(age, LONGEST_AGE)  # the last carries a trend on
     support = heard @ _RANK_WEIGHTS / ((neighbours != NOBODY) @ _RANK_WEIGHTS + 1e-6)
     return Clues(
-        terms, now, heard, support, age, base, past["origin"], _room(past), np.full(len(past), beat.is_weekend)
+        terms,
+        now,
+        heard,
+        posts[:, :WATCHED, 5],
+        support,
+        age,
+        base,
+        past["origin"].copy(),
+        _room(past),
+        np.full(len(past), beat.is_weekend),
     ), posts
 
 

@@ -155,9 +155,9 @@ class Engine:
 
         implied = np.einsum("sn,sn->s", now.lesson["level_weights"], found.surroundings[:, clues.LEVELS])
         has_company = np.einsum("sn,sn->s", now.lesson["level_shares"], found.heard) > faults.SUPPORT
-        is_drifting = faults.drifts(
-            watch, found.base + change, implied, is_calm & has_company, now.lesson["drift_limit"]
-        )
+        counts, limit = is_calm & has_company & (values == values), now.lesson["drift_limit"]
+        self.board.drifts[now.who] = drifts = faults.drift_in_limits(watch, found.base + change, implied, counts, limit)
+        is_drifting = faults.settle_drifts(watch, drifts, self.board.drifts.take(now.lesson["neighbours"]), counts)
         steps["fault"][is_drifting] = Fault.DRIFT
         return np.asarray(withheld | is_drifting)
 

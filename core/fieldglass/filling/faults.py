@@ -30,8 +30,8 @@ WIDEST_RANGE = -1e15, 1e15
 
 _SETTLING = 48
 _LEAP_IN_RECENT_MISSES, _LEAP_IN_LASTING_MISSES = 8, 14
-_MODEST_LEAP, _LEAP_AGE, _BACK_WITHIN = 2, 96, 0.25
-_FEWEST_REPEATS, _REPEATS_MARGIN, _RESTING_MARGIN = 4, 1.5, 20
+_MODEST_LEAP, _LEAP_AGE, _BACK_WITHIN = 2, 96, 0.22
+_FEWEST_REPEATS, _REPEATS_MARGIN, _RESTING_MARGIN = 6, 1.5, 20
 _HABIT_FADING = 0.9995
 RECENT, _LASTING = 30, 2000
 OFFSET_MEMORIES = np.array([6, 150, 150])
@@ -89,7 +89,10 @@ def settle_leaps(watch: Array, steps: Array, sizes: Array) -> Array:
         spikes, shifts = followed[is_spike], followed[~is_spike]
         steps["spike"][spikes], steps["spike_us"][spikes] = watch["peak"][spikes], watch["peak_us"][spikes]
         watch["usual_shift"][shifts] = np.maximum(watch["usual_shift"][shifts], 1.5 * np.abs(leap[~is_spike]))
-        watch["offsets_seen"][shifts] = watch["drifting"][shifts] = watch["leap"][followed] = 0
+        drift = watch["offsets"][shifts, 0] - watch["offsets"][shifts, 1]
+        ends_drift = np.abs(drift + leap[~is_spike]) < 0.8 * np.abs(leap[~is_spike])
+        watch["offsets"][shifts, 0] -= drift
+        watch["offsets_seen"][shifts[~ends_drift]] = watch["drifting"][shifts] = watch["leap"][followed] = 0
         watch["leap"][leaps] = (steps["value"] - steps["base"])[leaps]
         watch["peak"][leaps], watch["peak_us"][leaps] = steps["value"][leaps], steps["time"][leaps]
     return np.asarray((sizes > _MODEST_LEAP) & (np.abs(watch["leap"]) > watch["usual_shift"]))
@@ -101,22 +104,27 @@ def note_misses(watch: Array, miss: Array, counts: Array, seen: Array) -> None:
     watch["lasting_miss"] += counts * (size - watch["lasting_miss"]) / np.minimum(seen + 1, _LASTING)
 
 
-def drifts(watch: Array, level: Array, implied: Array, counts: Array, limit: Array) -> Array:
-    """Whether a sensor has lately moved from what its neighbours imply, and it is the one that moved."""
+def drift_in_limits(watch: Array, level: Array, implied: Array, counts: Array, limit: Array) -> Array:
+    """How far a sensor has lately moved both from what its neighbours imply and from its own usual level."""
     watch["offsets_seen"] += counts
-    offset = level - implied
+    offset, offsets, limit = level - implied, watch["offsets"], limit + 1e-30
     memories = np.minimum(np.maximum(watch["offsets_seen"], 1)[:, None], OFFSET_MEMORIES)
-    steps = np.where(counts[:, None], np.array([offset, offset, level]).T - watch["offsets"], 0) / memories
-    steps[:, 0] = steps[:, 0].clip(-limit / 2, limit / 2)  # so that one wild reading of a neighbour is no drift
-    steps[:, 1:] *= watch["drifting"][:, None] == 0
-    watch["offsets"] += steps
-    np.copyto(watch["offsets"][:, 0], watch["offsets"][:, 1], where=watch["offsets_seen"] < _SETTLING / 2)
-    quick, slow, usual_level = watch["offsets"].T
+    steps = np.where(counts[:, None], np.array([offset, offset, level]).T - offsets, 0) / memories
+    steps[:, 0] = np.minimum(np.maximum(steps[:, 0], -limit / 2), limit / 2)  # one wild neighbour makes no drift
+    is_settled = watch["offsets_seen"] > _SETTLING
+    steps[:, 1:] *= ~(is_settled & (watch["drifting"] > 0))[:, None]
+    offsets += steps
+    quick, slow, usual_level = offsets.T
+    np.copyto(quick, slow, where=~is_settled)
     side = np.sign(offset - slow)
-    away = np.minimum(side * (quick - slow), side * (offset - slow))
-    away = np.minimum(away, side * (level - usual_level))
-    is_drifting = counts & (watch["offsets_seen"] > _SETTLING) & (away > np.where(watch["drifting"], 0.75, 1) * limit)
+    away = np.minimum(np.minimum(side * (quick - slow), side * (offset - slow)), side * (level - usual_level))
+    return np.where(counts & is_settled, away / limit, 0)
+
+
+def settle_drifts(watch: Array, drifts: Array, of_neighbours: Array, counts: Array) -> Array:
+    """One sensor's drift shows in its neighbours' offsets too, so only the one that is furthest out is blamed."""
+    is_drifting = np.where(watch["drifting"], drifts > 0.6, (drifts > 1) & (drifts >= of_neighbours.max(axis=1)))
     watch["drifting"] = np.where(counts, is_drifting * (watch["drifting"] + 1), watch["drifting"])
     has_lasted = watch["drifting"] >= _LONGEST_DRIFT  # and so becomes the new normal
     watch["offsets_seen"][has_lasted] = watch["drifting"][has_lasted] = 0
-    return np.asarray(is_drifting)
+    return is_drifting

@@ -15,6 +15,7 @@ from fieldglass.filling.clues import (
     SLOPE,
     TERMS,
     USUAL,
+    WATCHED,
     WAVES,
     Clues,
 )
@@ -23,8 +24,7 @@ _AGE_EDGES = np.array([2, 4, 9, 20])
 SITUATIONS = 2 * (len(_AGE_EDGES) + 1)
 REVISION_SITUATIONS, REVISION_TERMS = 4, 5
 _ALONE = 0.15
-_WATCHED = 4
-LSTM_INPUTS = 16 + 3 * _WATCHED
+LSTM_INPUTS = 16 + 4 * WATCHED
 LSTM_UNITS = 16
 
 LESSON = np.dtype(
@@ -130,9 +130,9 @@ def raw_lstm_inputs(clues: Clues, change: Array, last_miss: Array) -> Array:
     usual = clues.surroundings[..., USUAL] - (clues.base + change)[..., None]
     own = last, last + change, change, last_miss, terms[..., SLOPE], terms[..., OWN_LEAD]
     gap = np.log(np.minimum(clues.age, LONGEST_AGE)), clues.age == 1, clues.support, clues.weekend
-    others = terms[..., LEVELS], terms[..., LEADS:], clues.heard
+    others = terms[..., LEVELS], terms[..., LEADS:], clues.heard, clues.nearby
     blocks = np.stack([*own, *gap], axis=-1), np.where(usual == usual, usual, 0), clues.surroundings[..., WAVES]
-    return np.concatenate([*blocks, *(block[..., :_WATCHED] for block in others)], axis=-1, dtype=np.float32)
+    return np.concatenate([*blocks, *(block[..., :WATCHED] for block in others)], axis=-1, dtype=np.float32)
 
 
 def lstm_inputs(lesson: Array, raw: Array) -> Array:

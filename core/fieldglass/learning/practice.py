@@ -14,7 +14,7 @@ from fieldglass.models.runner import Runner
 FEWEST_COPIES, _MOST_COPIES = 3, 12
 _OUTAGE_STEPS = (10, 52)
 _SILENT, _UNHEARD = 0.08, 0.25
-_SETTLING = 24
+_SETTLING, _STEPS_PER_BLOCK = 24, 64
 
 
 @dataclass(frozen=True)
@@ -54,11 +54,13 @@ def practise(grid: Grid, blank: Lessons, general_lstm: Runner, rng: np.random.Ge
     engine = Engine(general_lstm, copies * count)
     engine.teach(Lessons.joined([blank] * copies), np.arange(copies * count))
     stacks: list[Array] = []
-    for step, beat in enumerate(grid.beats):
-        found = engine.rehearse(beat, readings[step].ravel(), overheard[step].ravel())
-        stacks = stacks or [np.empty((len(clue), steps, *clue.shape[1:]), np.float32) for clue in found]
+    turns = list(zip(grid.beats, readings.reshape(steps, -1), overheard.reshape(steps, -1), strict=True))
+    for first in range(0, steps, _STEPS_PER_BLOCK):  # written a step at a time, the stacks would miss the cache
+        block = zip(*(engine.rehearse(*turn) for turn in turns[first : first + _STEPS_PER_BLOCK]), strict=True)
+        found = [np.stack(clue, axis=1) for clue in block]
+        stacks = stacks or [np.empty((len(clue), steps, *clue.shape[2:]), np.float32) for clue in found]
         for stack, clue in zip(stacks, found, strict=True):
-            stack[:, step] = clue
+            stack[:, first : first + _STEPS_PER_BLOCK] = clue
     clues = Clues(*(stack.reshape(copies, count, *stack.shape[1:]).swapaxes(0, 1) for stack in stacks))
 
     given = (readings == readings).T

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.signal import lfilter
 
 from fieldglass.arrays import Array
 from fieldglass.filling import faults, gaps, lessons
@@ -26,7 +25,7 @@ log = logging.getLogger(__name__)
 FEWEST_READINGS = 200
 RECENT_SHARE = 0.15
 _CLEAR_LEAD = 1.2
-_RARE_LEAP, _RARE_DRIFT, _DRIFT_MARGIN = 0.9995, 0.999, 2
+_RARE_LEAP, _RARE_DRIFT, _DRIFT_MARGIN = 0.9995, 0.99, 2.9
 # A long gap goes wrong in ways that the past has not shown, so 90% to come takes more than 90% of the past.
 _COVERAGES = np.linspace(0.905, 0.945, SITUATIONS // 2).repeat(2)
 _REVISED_COVERAGES = np.array([0.905, 0.93, 0.905, 0.945])
@@ -135,7 +134,7 @@ class _Pupil:
     def finish(self) -> None:
         miss, age = np.abs(self._truth - self._change), self._clues.age
         recent_miss = _fading_mean(miss, faults.RECENT, self._given & self._known & (age == 1))
-        expected = lessons.expected_miss(self._lesson, age, np.roll(recent_miss, 1, axis=1)) + 1e-30
+        expected = lessons.expected_miss(self._lesson, age, np.roll(recent_miss, 1, axis=1).clip(0)) + 1e-30
         self._lesson["reaches"] = _reaches((miss / expected)[self._known], self._situation[self._known], _COVERAGES)
         self._fit_revision(self._lesson["reaches"][0][self._situation] * expected)
         self._fit_fault_limits(miss)
@@ -214,9 +213,15 @@ def _mean(values: Array, otherwise: float = 0.0) -> float:
 
 
 def _fading_mean(values: Array, memory: float, counts: Array | None = None) -> Array:
-    counts = np.ones(values.shape, bool) if counts is None else counts
-    total, weight = (lfilter([1], [1, 1 / memory - 1], v) for v in (np.where(counts, values, 0), counts.astype(float)))
-    return np.asarray(total / (weight + 1e-200))
+    """Along the last axis. By Fourier transform, since SciPy's filters take a second just to import."""
+    counts, length = np.ones(values.shape[-1]) if counts is None else counts, values.shape[-1]
+    padded = 2 ** (length + round(16 * memory)).bit_length()
+    fading = np.fft.rfft((1 - 1 / memory) ** np.arange(padded))
+    total, weight = (
+        np.fft.irfft(np.fft.rfft(series, padded) * fading)[..., :length]
+        for series in (np.where(counts, values, 0).astype(float), counts)
+    )
+    return np.asarray(total / (np.abs(weight) + 1e-6))
 
 
 def _reaches(misses: Array, situations: Array, coverages: Array) -> list[float]:

@@ -15,7 +15,7 @@ from fieldglass_converters.run_folder import TrainedModel
 from fieldglass_training.sensors.stacked import one_step
 from fieldglass_training.sensors.tutor import LstmTutor
 
-USUAL_STEPS = 1500
+USUAL_STEPS = 2000
 _STEPS_CHECKED = 12
 
 
