@@ -46,10 +46,8 @@ def retina(held_out):
         graded = [(sent, original) for sent, original in pairs if sent.gradable and original.gradable]
         same = sum((sent.grade >= 2) == (original.grade >= 2) for sent, original in graded)
         shift = np.mean([abs(sent.p_referable - original.p_referable) for sent, original in graded] or [np.nan])
-        print(
-            f"retina, {most_bytes} bytes: {len(graded)} of {len(pairs)} gradable; {same} referred alike; odds move {shift:.3f}",
-            flush=True,
-        )
+        counts = f"{len(graded)} of {len(pairs)} gradable; {same} referred alike"
+        print(f"retina, {most_bytes} bytes: {counts}; odds move {shift:.3f}", flush=True)
 
 
 def outlines(training, held_out):

@@ -25,7 +25,7 @@ def sensors(
     config: Annotated[Path | None, Option(metavar="FILE", help="Learn from this gateway's history.")] = None,
     missing: Missing = None,
     light: Annotated[bool, Option("--light", help="Use less history, and little memory, as on a Pi.")] = False,
-    steps: Annotated[int | None, Option(min=1, help="By default 2000, or 4000 for the general LSTM.")] = None,
+    steps: Annotated[int | None, Option(min=1, help="By default up to 2000, or 4000 for the general LSTM.")] = None,
     batch_size: BatchSize = 64,
     learning_rate: LearningRate = 5e-3,
     seed: Seed = 0,

@@ -196,6 +196,15 @@ def test_neighbours_that_report_out_of_phase_carry_a_sensor_through_its_outage(r
     )
 
 
+def test_a_backlog_is_filled_alike_however_it_is_cut_into_batches(related):
+    values, model = related
+    steps = [step for step in range(1200, 1400) if not 1300 <= step < 1340], range(1200, 1400), range(1200, 1400)
+    backlog = joined([readings(some, values[:, series], series) for series, some in enumerate(steps)])
+    backlog, filler = backlog[np.argsort(backlog["time"])], taught(model)
+    in_batches = joined([filler.update(batch, 0, silence_counts=False) for batch in np.array_split(backlog, 23)])
+    assert in_batches["value"] == pytest.approx(at_once(backlog, taught(model))["value"], abs=1e-4)
+
+
 def test_only_the_sensor_that_drifts_from_its_neighbours_is_flagged(related):
     values, model = related
     values = values + np.outer((np.arange(1500) - 1400).clip(0, 30) * 0.2, (1, 0, 0))

@@ -30,7 +30,7 @@ def test_every_query_finds_rows_after_a_demo(influx, broker, service, tmp_path):
             return rows
 
         for variable in dashboard["templating"]["list"]:
-            values[f"${variable['name']}"] = [*rows_of(variable["query"])[0].values()][-1]
+            values[f"${variable['name']}"] = "|".join([*row.values()][-1] for row in rows_of(variable["query"]))
         for panel in dashboard["panels"]:
             for target in panel["targets"]:
                 rows_of(target["query"])

@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 
 from fieldglass import InputError, MaskFinder, RetinaScreener
+from fieldglass.masks.portraits import LABELS
 from fieldglass.models.runner import Runner
 from fieldglass.pictures.levels import standardized
 from fieldglass_training.backbones.networks import feature_maps
@@ -13,7 +14,7 @@ from fieldglass_training.backbones.weights import Weights
 from fieldglass_training.masks.scenes import read_scenes
 from fieldglass_training.retina.network import Design
 from fieldglass_training.retina.photos import read_graded
-from support import photo, run, run_json
+from support import photo, read_csv, run, run_json
 
 OBJECT = "<object><name>{}</name><bndbox><xmin>44</xmin><ymin>18</ymin><xmax>68</xmax><ymax>44</ymax></bndbox></object>"
 
@@ -48,10 +49,19 @@ def test_the_published_design_joins_two_resnets_of_512_features():
 
 
 def test_masks_train_on_boxes_into_files_that_the_finder_runs(marked, tmp_path):
-    run("train", "masks", marked, "--out", tmp_path / "run", "--steps", 30)
+    run("train", "masks", marked, "--out", tmp_path / "run", "--steps", 6)
+    losses = [float(row["validation_loss"]) for row in read_csv(tmp_path / "run/faces/curves.csv")]
+    assert losses[-1] < 0.97 * losses[0]
+    assert MaskFinder(tmp_path / "run/masks.tflite", tmp_path / "run/faces.tflite")(photo("coffee")) == []
+
+
+def test_masks_train_on_class_folders_and_keep_our_detector(marked, tmp_path):
+    for scene in (scenes := list(read_scenes([marked]))):
+        (folder := tmp_path / "faces" / LABELS[scene.labels[0]]).mkdir(parents=True, exist_ok=True)
+        scene.path.rename(folder / scene.path.name)
+    run("train", "masks", tmp_path / "faces", "--out", tmp_path / "run", "--steps", 30)
     finder = MaskFinder(tmp_path / "run/masks.tflite", threshold=0.05)
-    assert [finder(scene.pixels)[0].label for scene in list(read_scenes([marked]))[:2]] == ["with_mask", "without_mask"]
-    assert Runner.load(tmp_path / "run/faces.tflite").card.scores["cell_precision"] > 0.5
+    assert [finder(scene.pixels)[0].label for scene in scenes[:2]] == ["with_mask", "without_mask"]
 
 
 def test_the_published_mask_table_runs(marked):

@@ -107,7 +107,7 @@ class Filler:
         heads, ends = (waiting["series"].searchsorted(everyone, side) for side in ("left", "right"))
         times, values = np.append(waiting["time"], _NEVER), np.append(waiting["value"], np.nan)
         groups = np.unique(self.engine.learnt.groups, return_inverse=True)[1]
-        who, steps = everyone, []
+        who, steps, is_prompt = everyone, [], self._patience_s() == 0
         while len(who):
             pace, head = self.pace.take(who), np.where(heads[who] < ends[who], heads[who], -1)
             period_us = np.rint(pace["period_s"] * SECOND).astype(np.int64)
@@ -119,7 +119,8 @@ class Filler:
 
             earliest = np.full(len(groups), _NEVER)
             np.minimum.at(earliest, groups[who[is_ready]], beat_us[is_ready])
-            goes = (beat_us == earliest[groups[who]]) & (time_us != _NEVER) & (is_ready | ~is_miss)
+            # Once its neighbours' beat is over, so is its own: in a backlog, that is how a silence shows.
+            goes = (beat_us == earliest[groups[who]]) & (time_us != _NEVER) & (is_ready | ~is_miss | is_prompt[who])
             if goes.any():
                 stepped = self._paced(pace[goes], time_us[goes], is_miss[goes])
                 beat = Beat(beat_us[goes], pace["nominal_us"][goes])

@@ -28,6 +28,7 @@ rm -f /boot/firmware/firstrun.sh
 exit 0
 """
 _CONNECTION = "/etc/NetworkManager/system-connections/fieldglass.nmconnection"
+_USERCONF = "/usr/lib/userconf-pi/userconf"
 _FIRST_TRIXIE = "2025-10"
 
 
@@ -93,7 +94,7 @@ class Card:
         )
         files = {
             "firstrun.sh": "\n".join([*lines[:ending], _TAKE, *lines[ending:], ""]),
-            f"{FOLDER}/machine.sh": _machine_script(machine),
+            f"{FOLDER}/machine.sh": _machine_script(machine, has_login=any("userconf" in line for line in lines)),
             f"{FOLDER}/wifi.nmconnection": _connection(machine.wifi) if machine.wifi else "",
         }
         # Imager's own command line stays as it is: the image rewrites it together with Imager's script.
@@ -124,9 +125,9 @@ def _connection(wifi: Wifi) -> str:
     return f"[connection]\nid=fieldglass\ntype=wifi\nautoconnect-retries=0\n[wifi]\nssid={name}\n{security}"
 
 
-def _machine_script(machine: Machine) -> str:
-    """With plain tools, since the first Trixie images lack Imager's helper."""
-    user, lines = machine.user, ["#!/bin/sh", "set -eu"]
+def _machine_script(machine: Machine, has_login: bool) -> str:
+    """With plain tools, since the first Trixie images lack Imager's helper. One failed step does not stop the rest."""
+    user, lines = machine.user, ["#!/bin/sh"]
     lines += [
         f"echo {machine.host_name} >/etc/hostname",
         f"sed -i 's/^127.0.1.1.*/127.0.1.1 {machine.host_name}/' /etc/hosts",
@@ -134,11 +135,12 @@ def _machine_script(machine: Machine) -> str:
     if machine.wifi:
         lines += [
             f'install -D -m 600 "$(dirname "$0")/wifi.nmconnection" {_CONNECTION}',
-            f"raspi-config nonint do_wifi_country {machine.wifi.country} || true",
+            f"raspi-config nonint do_wifi_country {machine.wifi.country}",
         ]
     if machine.ssh_keys:
         lines += [
-            f"/usr/lib/userconf-pi/userconf {user} '*'",
+            # userconf renames the image's first user and ends its set-up wizard, unless Imager has done both.
+            f"id {user} || useradd -m -s /bin/bash -p '*' {user}" if has_login else f"{_USERCONF} {user} '*'",
             f"install -d -m 700 -o {user} -g {user} /home/{user}/.ssh",
             f"printf '%s\\n' {shlex.join(machine.ssh_keys)} >>/home/{user}/.ssh/authorized_keys",
             f"echo '{user} ALL=(ALL) NOPASSWD:ALL' >/etc/sudoers.d/010_fieldglass",

@@ -38,14 +38,15 @@ def train_detector(
     claim_folder(folder, budget, pictures=[scene.path.name for scene in (*training, *nobody)])
     keras.utils.set_random_seed(budget.seed)
     model, rng = _network(), np.random.default_rng(budget.seed)
+    samples = min(_SAMPLES, 3 * len(training))
     log.info("passing %d pictures through the codec", len(training))
-    patches, validation = _Patches(with_received_copies(training), nobody), _Patches(held_out, ()).draw(rng, _SAMPLES)
+    patches, validation = _Patches(with_received_copies(training), nobody), _Patches(held_out, ()).draw(rng, samples)
     seconds = fit(
         model, lambda rng: patches.draw(rng, budget.batch_size), validation, loss, [], budget, folder, RelativeAdam
     )
     record = budget.record(seconds, pictures=len(training), pictures_of_nobody=len(nobody))
     card = ModelCard(name="faces", contract=DetectorContract(threshold=_THRESHOLD), training=record)
-    trained = TrainedModel(model, card, patches.draw(rng, _SAMPLES)[0], *validation)
+    trained = TrainedModel(model, card, patches.draw(rng, samples)[0], *validation)
     trained.save(folder)
     return trained
 

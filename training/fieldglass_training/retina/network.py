@@ -39,5 +39,5 @@ class Design:
             return layers.GlobalAveragePooling2D()(x)
         # One small lesion can decide a grade, and an average would lose it.
         x = layers.Conv2D(_FEATURES, 1, activation="relu6")(x)
-        strongest = layers.Flatten()(layers.MaxPooling2D(x.shape[1:3])(x))
-        return ops.concatenate([layers.GlobalAveragePooling2D()(x), strongest], axis=-1)
+        strongest = layers.MaxPooling2D(x.shape[1:3])(x)
+        return ops.concatenate([layers.GlobalAveragePooling2D()(maps) for maps in (x, strongest)], axis=-1)

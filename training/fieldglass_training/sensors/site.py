@@ -32,6 +32,6 @@ def train_site(
         given.append(np.hstack([inputs, state]))
         answer, state = np.hsplit(model.predict_on_batch(given[-1][None])[0], [1])
         answers.append(answer[:, 0])
-    training: dict[str, str | float] = {"steps": steps, "seconds": round(time.monotonic() - started)}
+    training: dict[str, str | float] = {"most_steps": steps, "seconds": round(time.monotonic() - started)}
     card = ModelCard(name="site", contract=SiteContract(sensors=len(learnt.names)), training=training)
     return TrainedModel(model, card, np.array(given), np.array(given), np.array(answers), learnt.to_bytes())

@@ -31,24 +31,25 @@ class LstmTutor:
     def __call__(self, homework: Homework) -> Array:
         sensors, copies, rows, inputs = homework.inputs.shape
         model = StackedLstms(sensors, inputs, LSTM_UNITS)
-        warm_up = self._steps // 10 + 1
-        rate = keras.optimizers.schedules.CosineDecay(0.0, self._steps, warmup_target=_RATE, warmup_steps=warm_up)
+        steps = min(self._steps, rows)  # a short history is soon learnt by heart
+        warm_up = steps // 10 + 1
+        rate = keras.optimizers.schedules.CosineDecay(0.0, steps, warmup_target=_RATE, warmup_steps=warm_up)
         model.compile(keras.optimizers.AdamW(rate, weight_decay=_DECAY, epsilon=1e-9), _loss, jit_compile=False)
 
         first_recent = min(round((1 - RECENT_SHARE) * rows), rows - _WINDOW)
         starts = np.linspace(first_recent - _WARM_UP, rows - _WINDOW, _TRIAL_WINDOWS).astype(int)
         trial = _windows(homework, np.arange(_TRIAL_WINDOWS) % copies, starts)
         best, least = model.get_weights(), np.asarray(_loss(trial[1], np.zeros_like(trial[1])))
-        for step in range(1, self._steps + 1):
+        for step in range(1, steps + 1):
             drawn = self._rng.integers((copies, first_recent - _WINDOW), size=(_BATCH, 2))
             model.train_on_batch(*_windows(homework, *drawn.T))
-            if step % max(self._steps // _TRIALS, 1) == 0:  # each sensor keeps the weights that served it best
+            if step % max(steps // _TRIALS, 1) == 0:  # each sensor keeps the weights that served it best
                 losses = np.asarray(_loss(trial[1], model.predict_on_batch(trial[0])))
                 for kept, current in zip(best, model.get_weights(), strict=True):
                     kept[losses < least] = current[losses < least]
                 least = np.minimum(least, losses)
             if step % _STEPS_PER_NOTE == 0:
-                log.info("training %d LSTMs: step %d of %d", sensors, step, self._steps)
+                log.info("training %d LSTMs: step %d of %d", sensors, step, steps)
         model.set_weights(best)
         self.groups.append(best)
         self.samples.append(trial[0][:, :, 0])

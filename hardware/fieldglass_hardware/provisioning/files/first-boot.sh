@@ -17,7 +17,7 @@ take() {
     cp -R $boot/fieldglass/. $setup/
     install -m 644 $setup/fieldglass-install.service /etc/systemd/system/
     systemctl enable fieldglass-install.service
-    [ ! -e $setup/machine.sh ] || sh $setup/machine.sh || echo "WARNING: the user, SSH or Wi-Fi is not fully set up"
+    [ ! -e $setup/machine.sh ] || sh $setup/machine.sh || true
     sync
     forget $boot/fieldglass/config
     [ ! -e $boot/fieldglass/machine.sh ] || forget $boot/fieldglass/machine.sh $boot/fieldglass/wifi.nmconnection

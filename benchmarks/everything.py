@@ -1,0 +1,257 @@
+"""Times every command, the Python API and the HTTP API, on a usual input and on ten times that.
+
+    PYTHONPATH=tests python benchmarks/everything.py [WORD...]
+
+Words choose the cases whose names hold them. The inputs are made up here, so nothing was tuned to them. A floor is the
+library work that a case cannot avoid. `live` is intake.py's comparison and soak, which take six minutes.
+"""
+
+import json
+import subprocess
+import sys
+import tempfile
+import time
+import urllib.request
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from fieldglass import MaskFinder, RetinaScreener, Upscaler
+from fieldglass.filling.engine import Engine
+from fieldglass.filling.lessons import LSTM_INPUTS, LSTM_UNITS, Lessons
+from fieldglass.filling.profiles import Beat
+from fieldglass.models.runner import Runner, runtime
+from fieldglass.readings.records import Method, records
+from fieldglass.times import DAY, HOUR, SECOND, now_us, rfc3339
+from fieldglass.wafers.films import as_csv, simulate_films
+from fieldglass_gateway.store import history, journal
+from fieldglass_gateway.store.database import Database
+from fieldglass_training.sensors.synthetic import synthetic_series, with_gaps
+from servers import Mosquitto
+from sites import Site
+from support import FIELDGLASS, Service, photo, scene
+
+GROWTHS = 1, 10
+
+
+def is_wanted(name):
+    return any(word in name for word in sys.argv[1:]) or not sys.argv[1:]
+
+
+def pictures(folder, name, side, count):
+    (folder := folder / f"{name}-{count}").mkdir(exist_ok=True)
+    for number in range(count):
+        Image.fromarray(np.roll(photo(name, side, side), number % 5, axis=1)).save(folder / f"{number}.jpg", quality=92)
+    return folder
+
+
+def marked(folder, count):
+    box = "<bndbox><xmin>88</xmin><ymin>36</ymin><xmax>136</xmax><ymax>88</ymax></bndbox>"
+    for path in (folder := pictures(folder, "astronaut", 256, count)).glob("*.jpg"):
+        path.with_suffix(".xml").write_text(f"<annotation><object><name>without_mask</name>{box}</object></annotation>")
+    return folder
+
+
+def graded(folder, count):
+    (folder := pictures(folder, "retina", 448, count)).joinpath("labels.csv").write_text(
+        "id,grade\n" + "".join(f"{number},{number % 3}\n" for number in range(count))
+    )
+    return folder
+
+
+def frames(folder, count):
+    (folder := folder / f"frames-{count}").mkdir(exist_ok=True)
+    for number, frame in enumerate(scene(count, 320, 240)):
+        Image.fromarray(frame).save(folder / f"{number}.png")
+    return folder
+
+
+def table(folder, rows, sensors):
+    rng, path = np.random.default_rng(rows), folder / f"{rows}x{sensors}.csv"
+    values = with_gaps(rng, synthetic_series(rng, rows, sensors) + 3 * synthetic_series(rng, rows, 1)).round(3)
+    lines = (f"{rfc3339(20_000 * DAY + row * HOUR)},{','.join(map(str, values[row]))}\n" for row in range(rows))
+    path.write_text(f"time,{','.join(f's{number}' for number in range(sensors))}\n" + "".join(lines))
+    return path
+
+
+def films(folder, count):
+    (path := folder / f"films-{count}.csv").write_bytes(as_csv(simulate_films(count, 3, False, 0)))
+    return path
+
+
+def stored_site(folder, broker, sensors):
+    """Each sensor has 300 readings, and the first has a month of them."""
+    site = Site(folder / f"site-{sensors}", partial(Service, folder), broker).add("[sensors]\nfill = false")
+    month = now_us() - np.arange(31 * DAY, 0, -100_000 * SECOND // sensors)
+    with closing(Database(site.folder / "data")) as database:
+        with database.write() as writer:
+            writer.executemany("INSERT INTO series VALUES (?1, 's', 'f' || ?1, NULL, NULL)", zip(range(sensors)))
+        journal.append(database, records(0 * month, month, np.sin(month / DAY)))
+        for time_us in now_us() - np.arange(300, 0, -1) * SECOND:
+            journal.append(
+                database, records(np.arange(1, sensors), time_us, np.random.default_rng(0).random(sensors - 1))
+            )
+        while history.regroup(database, everything=True):
+            pass
+    return site
+
+
+def commands(folder, sites):
+    """By name: the arguments for an input `n` times the usual."""
+    out, ridge = partial(tempfile.mkdtemp, dir=folder), ("--no-lstm", "--out", folder / "filled.csv")
+    config = "--config", sites[1].config
+    sized = {
+        "upscale, 10 pictures": lambda n: ("upscale", pictures(folder, "coffee", 128, 10 * n), "--out", out()),
+        "masks, 30 pictures": lambda n: ("masks", pictures(folder, "astronaut", 400, 30 * n)),
+        "retina, 30 pictures": lambda n: ("retina", pictures(folder, "retina", 448, 30 * n)),
+        "evaluate, 10 pictures": lambda n: ("evaluate", pictures(folder, "coffee", 128, 10 * n)),
+        "dataset, 30 pictures": lambda n: ("dataset", frames(folder, 30 * n), "--out", out()),
+        "link replay, 4 frames": lambda n: ("link", "replay", frames(folder, 4 * n), "--psnr", 28, "--out", out()),
+        "fill, 3000 rows": lambda n: ("fill", table(folder, 3000 * n, 20), *ridge),
+        "fill, 20 sensors": lambda n: ("fill", table(folder, 3000, 20 * n), *ridge),
+        "wafer check, 200 maps": lambda n: ("wafer", "check", films(folder, 200 * n)),
+        "export, 0.3 million readings": lambda n: ("export", "--config", sites[n].config, "--out", folder / "all.csv"),
+    }
+    fixed = {
+        "--help": lambda: ("--help",),
+        "init": lambda: ("init", out(), "--region", "EU868"),
+        "parse": lambda: ("parse", "--topic", "s/x"),
+        "link plan": lambda: ("link", "plan", "--region", "EU868", "--bytes", 2000),
+        "link trial, simulated": lambda: ("link", "trial", "--out", out()),
+        "nodes add": lambda: ("nodes", "add", "door", *config),
+        "provision": lambda: ("provision", out(), "--script", *config),
+        "doctor": lambda: ("doctor", *config),
+        "demo, 3 s": lambda: ("demo", "--seconds", 3, "--port", 0),
+        "train sr, 100 steps": lambda: (
+            "train",
+            "sr",
+            pictures(folder, "coffee", 256, 10),
+            "--steps",
+            100,
+            "--out",
+            folder / "sr",
+        ),
+        "convert, after train sr": lambda: ("convert", folder / "sr", "--out", folder / "sr.tflite"),
+        "train masks, 20 steps": lambda: ("train", "masks", marked(folder, 10), "--steps", 20, "--out", out()),
+        "train retina, 20 steps": lambda: ("train", "retina", graded(folder, 10), "--steps", 20, "--out", out()),
+        "train sensors, 20 x 3000": lambda: ("train", "sensors", table(folder, 3000, 20), "--out", out()),
+        "train wafer, 200 maps": lambda: ("train", "wafer", films(folder, 200), "--out", out()),
+    }
+    for name, arguments in sized.items():
+        if is_wanted(name):
+            print(f"{name}:", "; ten times: ".join(cost_of(arguments(n)) for n in GROWTHS), flush=True)
+    for name, arguments in fixed.items():
+        if is_wanted(name):
+            print(f"{name}: {cost_of(arguments())}", flush=True)
+
+
+def cost_of(arguments):
+    """Through GNU time, since a child of this process would be charged with this process's peak memory."""
+    with tempfile.NamedTemporaryFile("r") as report:
+        timed = ["time", "--output", report.name, "--format", "%e %U %S %M", FIELDGLASS, *map(str, arguments)]
+        result = subprocess.run(timed, input="21.5", capture_output=True, text=True)
+        assert result.returncode == 0, result.stderr
+        wall_s, user_s, system_s, peak_kb = map(float, report.read().split())
+    return f"{wall_s:.1f} s, {user_s + system_s:.1f} s of CPU, {peak_kb / 1000:.0f} MB"
+
+
+def best_ms(job, clock=time.process_time):
+    job()
+    return min(_taken_ms(job, clock) for _ in range(7))
+
+
+def _taken_ms(job, clock):
+    started = clock()
+    job()
+    return 1000 * (clock() - started)
+
+
+def beside_its_floor(name, job):
+    """The floor is the time spent inside the TFLite interpreter."""
+    invoke, inside_ms = runtime.Interpreter.invoke, []
+    total_ms = best_ms(job)
+    runtime.Interpreter.invoke = lambda self: inside_ms.append(_taken_ms(partial(invoke, self), time.process_time))
+    job()
+    runtime.Interpreter.invoke = invoke
+    print(f"{name}: {total_ms:.1f} ms, {total_ms / sum(inside_ms):.1f} times its models", flush=True)
+
+
+def python_api():
+    cv2.setNumThreads(1)
+    for name, work, sample, (width, height) in (
+        ("Upscaler", Upscaler(4), "coffee", (128, 128)),
+        ("MaskFinder", MaskFinder(), "astronaut", (400, 300)),
+        ("RetinaScreener", RetinaScreener(), "retina", (640, 640)),
+    ):
+        for zoom in np.sqrt(GROWTHS):
+            size = round(width * zoom), round(height * zoom)
+            beside_its_floor(f"{name} at {size[0]}x{size[1]}", partial(work, photo(sample, *size)))
+
+
+def engine_step(count):
+    """Every sensor has a ridge, eight neighbours and an LSTM of its own, with random weights."""
+    from fieldglass.models.card import ModelCard, SiteContract
+    from fieldglass_converters.convert import convert
+    from fieldglass_converters.run_folder import TrainedModel
+    from fieldglass_training.sensors.stacked import StackedLstms, one_step
+
+    rng, who, samples = (
+        np.random.default_rng(0),
+        np.arange(count),
+        np.zeros((1, count, LSTM_INPUTS + 2 * LSTM_UNITS), "f4"),
+    )
+    model = one_step([StackedLstms(count, LSTM_INPUTS, LSTM_UNITS).get_weights()])
+    card = ModelCard(name="site", contract=SiteContract(sensors=count))
+    lstms = Runner(convert(TrainedModel(model, card, samples, samples, samples[..., 0]))[0])
+    engine, taught = Engine(Runner.load("general-lstm"), count), Lessons.blank([""] * count)
+    taught.lessons["neighbours"] = (who[:, None] + np.arange(1, 9)) % count
+    taught.lessons["period_us"], taught.lessons["methods"], taught.lessons["input_spreads"] = (
+        HOUR,
+        Method.SENSOR_LSTM,
+        1,
+    )
+    taught.weights["ridge"] = rng.normal(0, 0.01, taught.weights["ridge"].shape)
+    engine.teach(taught, who, lstms)
+    times = iter(np.arange(20_000 * DAY, 20_010 * DAY, HOUR))
+
+    def step():
+        beat = Beat(np.full(count, next(times)), np.full(count, HOUR))
+        engine.step(who, beat, beat.time_us, np.where(rng.random(count) < 0.05, np.nan, rng.random(count)))
+
+    for _ in range(60):
+        step()
+    beside_its_floor(f"a step of {count:,} sensors", step)
+
+
+def http_api(site):
+    url = site.start().gateway.url
+    total = json.load(urllib.request.urlopen(f"{url}api/sensors"))["total"]
+    paths = "site", "cameras", "links", "sensors", "sensors?q=f99", "sensors/0", "sensors/1", "sensors/0.csv"
+    times = (
+        f"{path} {best_ms(lambda path=path: urllib.request.urlopen(f'{url}api/{path}').read(), time.perf_counter):.0f}"
+        for path in paths
+    )
+    print(f"HTTP with {total:,} sensors, in ms:", "; ".join(times), flush=True)
+    site.gateway.stop()
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        broker = Mosquitto(Path(scratch, "broker")).start()
+        try:
+            sites = {n: stored_site(Path(scratch), broker, 1000 * n) for n in GROWTHS}
+            for site in sites.values() if is_wanted("HTTP") else ():
+                http_api(site)
+            commands(Path(scratch), sites)
+        finally:
+            broker.stop()
+    if is_wanted("Python API"):
+        python_api()
+    for growth in GROWTHS if is_wanted("step") else ():
+        engine_step(1000 * growth)
+    if is_wanted("live"):
+        subprocess.run([sys.executable, Path(__file__).with_name("intake.py")], check=True)
