@@ -109,10 +109,15 @@ def report_faults(grid, first, deviation, plan):
         caught.setdefault(fault.label, []).append(marks[span, sensor].any())
         marks[span, sensor] = False
     hits, false_events = sum(map(sum, caught.values())), (marks[1:] & ~marks[:-1]).sum()
-    clean_rate = 1000 * flagged(grid.values).sum() / (~np.isnan(grid.values[first:])).sum()
+    untouched = flagged(grid.values)
+    clean_rate, natural = (
+        1000 * untouched.sum() / (~np.isnan(grid.values[first:])).sum(),
+        untouched[1:] & marks[1:] & ~marks[:-1],
+    )
     print(f"  faults: F1 {2 * hits / (hits + len(events) + false_events):.3f} on {len(events)} events;", end=" ")
     print(*(f"{name} recall {np.mean(some):.2f};" for name, some in sorted(caught.items())), end=" ")
-    print(f"{false_events} false events; {clean_rate:.2f} flags in 1,000 untouched readings")
+    print(f"{false_events} false events, {natural.sum()} of them also when untouched;", end=" ")
+    print(f"{clean_rate:.2f} flags in 1,000 untouched readings", flush=True)
 
 
 def report(path):

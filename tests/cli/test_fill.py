@@ -160,6 +160,15 @@ def test_bad_options_are_named_and_nothing_is_written(options, words, tmp_path, 
     assert [path.name for path in tmp_path.iterdir()] == ["in.csv"]
 
 
+def test_rows_that_come_in_bursts_do_not_make_a_vast_grid(tmp_path):
+    times = (START // 1000 + np.arange(600) // 3 * 3_600_000 + np.arange(600) % 3).tolist()
+    (tmp_path / "in.csv").write_text(
+        "time,a\n" + "".join(f"{time},{'' if time == times[99] else 7}\n" for time in times)
+    )
+    result = run("fill", tmp_path / "in.csv", "--out", tmp_path / "out.csv", "--no-lstm")
+    assert {row["a"] for row in read_csv(tmp_path / "out.csv")} == {"7"} and int(result.stderr.split()[-1]) < 2000
+
+
 def test_the_published_comparison_runs(tmp_path):
     options = "--out", tmp_path, "--epochs", 3, "--short-rows", 200
     rows = run_json("train", "sensors-published", wide(tmp_path / "in.csv", site()), *options)["models"]

@@ -42,12 +42,19 @@ def test_a_table_reads_alike_however_it_was_saved(text, tmp_path):
         ("time,a\n2026-01-01,1\n2026-01-02,2\nsoon,3", "line 4: `soon` is not a time"),
         ("time,a,a\n2026-01-01,1,2", "two columns named a"),
         ("2026-01-01,1\n2026-01-02,2", "no header"),
+        ("time,a\n46094.5,1\n46094.75,2", "line 2: `46094.5` looks like a spreadsheet's day number"),
         ("", "no header"),
     ],
 )
 def test_a_doubtful_table_is_refused_with_the_cause(text, words, tmp_path):
     with pytest.raises(InputError, match=words):
         table(text, tmp_path)
+
+
+@pytest.mark.parametrize(("day", "names"), [(3, [["shed"]]), (2, [["shed"], ["Shed"]])])
+def test_two_spellings_are_one_sensor_unless_they_report_together(day, names, tmp_path):
+    text = f"time,sensor,value\n2026-01-01,shed,1\n2026-01-02,shed,2\n2026-01-0{day},Shed,3"
+    assert table(text, tmp_path).devices()[0] == names
 
 
 def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):

@@ -55,15 +55,12 @@ class Filler:
             return joined([])
         touched = np.isin(self.open_steps["series"], new["series"][new["taken"]])
         closing = in_series_order([self.open_steps[touched], new])
-        still_open = in_series_order([self.open_steps[~touched], closing[gaps.gap_ends(closing) < 0]])
-        self.open_steps = still_open[still_open["age"] <= self.max_gap]
-        found = joined(
-            [
-                gaps.live_fills(new, self.max_gap),
-                gaps.revised_fills(closing, self.engine.learnt, self.max_gap),
-                gaps.flags(new),
-            ]
-        )
+        is_given_up = self.engine.sensors["track"]["missed"] > self.max_gap
+        older = self.open_steps.compress(~(touched | is_given_up[self.open_steps["series"]]))
+        newer = closing.compress((gaps.gap_ends(closing) < 0) & ~is_given_up[closing["series"]])
+        self.open_steps = np.concatenate([older, newer], dtype=STEP)
+        fills = gaps.live_fills(new, self.max_gap), gaps.revised_fills(closing, self.engine.learnt, self.max_gap)
+        found = joined([*fills, gaps.flags(new)])
         return np.asarray(found[np.isfinite(found["value"] + found["below"] + found["above"])])
 
     def periods_silent(self, now_s: float) -> Array:

@@ -25,10 +25,11 @@ log = logging.getLogger(__name__)
 FEWEST_READINGS = 200
 RECENT_SHARE = 0.15
 _CLEAR_LEAD = 1.2
-_RARE_LEAP, _RARE_DRIFT, _DRIFT_MARGIN = 0.9995, 0.99, 2.9
+# The history may hold faults itself, so a limit is a multiple of what is merely uncommon.
+_UNCOMMON_LEAP, _LEAP_MARGIN, _UNCOMMON_DRIFT, _DRIFT_MARGIN = 0.995, 2.4, 0.97, 4.2
 # A long gap goes wrong in ways that the past has not shown, so 90% to come takes more than 90% of the past.
-_COVERAGES = np.linspace(0.905, 0.945, SITUATIONS // 2).repeat(2)
-_REVISED_COVERAGES = np.array([0.905, 0.93, 0.905, 0.945])
+_COVERAGES = np.linspace((0.905, 0.92), (0.95, 0.98), SITUATIONS // 2).ravel()
+_REVISED_COVERAGES = np.array([0.91, 0.935, 0.91, 0.955])
 
 
 @dataclass(frozen=True)
@@ -184,10 +185,9 @@ class _Pupil:
         self._weights["revised_reaches"] = _reaches(left[usable], seen.situation[usable], _REVISED_COVERAGES)
 
     def _fit_fault_limits(self, miss: Array) -> None:
-        """A fault must stand out from nearly all that the sensor did while it was being learnt."""
         clues, spoke = self._clues, self._given & self._known
         leaps = np.minimum(miss, np.abs(self._truth))[spoke & (clues.age == 1)]
-        self._lesson["spike_limit"] = np.quantile(leaps, _RARE_LEAP) if len(leaps) else 0
+        self._lesson["spike_limit"] = _LEAP_MARGIN * np.quantile(leaps, _UNCOMMON_LEAP) if len(leaps) else 0
         has_company = spoke & (clues.support > faults.SUPPORT)
         times = np.flatnonzero(has_company.any(axis=0))
         if len(times) < FEWEST_READINGS:
@@ -202,7 +202,7 @@ class _Pupil:
         offset = levels[-1] - weights @ levels[:-1]
         slow = _fading_mean(offset, slow_memory)
         away = np.minimum(np.abs(_fading_mean(offset, quick_memory) - slow), np.abs(offset - slow))
-        self._lesson["drift_limit"] = _DRIFT_MARGIN * np.quantile(away, _RARE_DRIFT)
+        self._lesson["drift_limit"] = _DRIFT_MARGIN * np.quantile(away, _UNCOMMON_DRIFT)
 
     def _error(self, change: Array, rows: Array) -> float:
         return _mean(np.abs(self._truth - change)[rows])

@@ -1,5 +1,6 @@
 """A user's table with its gaps filled, and every other cell as it was."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -55,7 +56,7 @@ class FilledTable:
             for index, later, column, fill in zip(*(part.tolist() for part in places), fills, strict=True):
                 if (index, later) not in cells:
                     cells[index, later] = self._added(table.rows[index], int(placed.grid.times_us[fill["time"]]))
-                cells[index, later][table.value_columns[column]] = self._spelt(fill["value"])
+                cells[index, later][table.value_columns[column]] = self._spelt(fill)
                 for kind in kinds:
                     cells[index, later][kind] = "filled"
         yield table.header.cells
@@ -70,13 +71,8 @@ class FilledTable:
                 if kind == Kind.FLAGGED:
                     yield [*place, "flagged", repr(value), "", "", "", Fault(note).label]
                 else:
-                    yield [
-                        *place,
-                        "filled",
-                        *map(_rounded, (value, value - below, value + above)),
-                        Method(note).label,
-                        "",
-                    ]
+                    figures = (_rounded(figure, below + above) for figure in (value, value - below, value + above))
+                    yield [*place, "filled", *figures, Method(note).label, ""]
 
     def summary(self) -> dict[str, Any]:
         methods = Counter(Method(note).label for found in self.findings for note in found.fills["note"].tolist())
@@ -110,9 +106,12 @@ class FilledTable:
             cells[column] = part
         return cells
 
-    def _spelt(self, value: float) -> str:
-        return _rounded(value).replace(".", "," if self._table.has_decimal_comma else ".")
+    def _spelt(self, fill: Array) -> str:
+        text = _rounded(float(fill["value"]), float(fill["below"] + fill["above"]))
+        return text.replace(".", ",") if self._table.has_decimal_comma else text
 
 
-def _rounded(value: float) -> str:
-    return f"{value:.7g}" if abs(value) < 1e5 else f"{value:.2f}".removesuffix(".00")
+def _rounded(value: float, interval: float) -> str:
+    """To a thousandth of its interval, and at least to the unit."""
+    decimals = 3 - math.floor(math.log10(interval)) if 0 < interval < math.inf else 15
+    return f"{round(value, max(decimals, 0)) + 0.0:.15g}"

@@ -11,6 +11,8 @@ from fieldglass.filling.grid import Grid, lay_out
 from fieldglass.tables.series import SeriesTable
 from fieldglass.times import SECOND
 
+_MOST_STEPS_PER_ROW, _FEW_STEPS = 10, 20_000
+
 
 class Placed(NamedTuple):
     grid: Grid
@@ -26,8 +28,7 @@ def grids_of(table: SeriesTable, longest_hole: int) -> list[Placed]:
     order = np.argsort(device_of_rows, kind="stable")
     by_period = defaultdict(list)
     for device, rows in enumerate(np.split(order, np.flatnonzero(np.diff(device_of_rows[order])) + 1)):
-        intervals = np.diff(np.unique(table.times_us[rows]))
-        period_us = int(np.quantile(intervals, 0.4, method="lower")) if len(intervals) else SECOND
+        period_us = _period_us(table.times_us[rows], longest_hole)
         by_period[int(cadence.nominal_us(np.array([period_us / SECOND]))[0])].append((device, rows, period_us))
 
     placed, width = [], len(table.value_columns)
@@ -47,6 +48,14 @@ def grids_of(table: SeriesTable, longest_hole: int) -> list[Placed]:
         )
         placed.append(Placed(grid, rows, grid_rows, first_columns))
     return placed
+
+
+def _period_us(times_us: Array, longest_hole: int) -> int:
+    """The usual interval; but rows that come in bursts would then be lost among empty steps, and get their mean."""
+    intervals = np.diff(np.unique(times_us))
+    usual_us = int(np.quantile(intervals, 0.4, method="lower")) if len(intervals) else SECOND
+    steps = np.minimum(intervals / usual_us, longest_hole).sum()
+    return usual_us if steps < _MOST_STEPS_PER_ROW * len(times_us) + _FEW_STEPS else int(intervals.mean())
 
 
 def _slots(times_us: Array, period_us: int) -> Array:

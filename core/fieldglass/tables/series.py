@@ -1,6 +1,7 @@
 """A table of readings: wide, with a column for each sensor, or long, with columns that name each row's sensor."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -19,6 +20,7 @@ BOOKKEEPING = {"result", "table", "_start", "_stop", "kind"}
 """Columns of InfluxDB's exports, and of ours."""
 
 _CLOCK = re.compile(r"\d\d?([:.])\d\d\1\d\d(\.\d+)?( ?[AaPp][Mm])?|\d\d?:\d\d( ?[AaPp][Mm])?")
+_DAY_NUMBER = re.compile(r"\d{5}([.,]\d+)?")
 _MISSING = {"", "-", "--", "?", "na", "n/a", "#n/a", "nan", "null", "none"}
 _TIME_TITLES, _STEP_TITLES = ("_time", "time", "timestamp"), ("reading", "step", "sample", "index")
 _NAMING_TITLE = re.compile(
@@ -60,8 +62,17 @@ class SeriesTable:
 
     def devices(self) -> tuple[list[list[str]], Array]:
         """The names of each device's sensors, and the device of each row."""
+        keys = [tuple(map(row.cell, self.key_columns)) for row in self.rows]
+        alike = {key: unicodedata.normalize("NFKC", "\0".join(key)).casefold() for key in dict.fromkeys(keys)}
+        if len(set(alike.values())) < len(alike):  # two spellings are one device, unless they report at one time
+            first, reports = (
+                {form: key for key, form in reversed(alike.items())},
+                set(zip(keys, self.times_us, strict=True)),
+            )
+            if len({(alike[key], time_us) for key, time_us in reports}) == len(reports):
+                keys = [first[alike[key]] for key in keys]
         numbers: dict[tuple[str, ...], int] = {}
-        of_rows = [numbers.setdefault(tuple(map(row.cell, self.key_columns)), len(numbers)) for row in self.rows]
+        of_rows = [numbers.setdefault(key, len(numbers)) for key in keys]
         fields = [[] if self.key_columns and name.casefold() in _VALUE_TITLES else [name] for name in self.names]
         return [["/".join([*key, *field]) for field in fields] for key in numbers], np.array(of_rows)
 
@@ -113,6 +124,9 @@ def _find_start(rows: list[Row], path: Path) -> tuple[int, int]:
             return index, column
         if column is None and above.cells[0].casefold() in _STEP_TITLES and _is_step(row.cells[0]):
             return index, 0
+        if column is None and titled and _DAY_NUMBER.fullmatch(row.cell(titled[0])):
+            place = f"{path}, line {row.line}: `{row.cell(titled[0])}`"
+            raise InputError(f"{place} looks like a spreadsheet's day number; format that column as dates")
     raise InputError(f"{path} has no header above a column of times; start with a row like time,temperature,humidity")
 
 
