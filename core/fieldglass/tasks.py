@@ -5,4 +5,4 @@ from typing import Literal
 Task = Literal["masks", "retina"]
 
 FUNDUS_BYTES = 6000
-"""What a fundus photo needs over our link to be graded as the original would be. docs/performance.md has the curve."""
+"""Half as much again as a fundus photo needs to stay gradable over our link. docs/performance.md has the curve."""

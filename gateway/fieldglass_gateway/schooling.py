@@ -68,16 +68,14 @@ class Schooling:
             self._lesson, self._rests_until = None, now + _REST_PER_WORK * (now - self._started_at)
         if self._lesson or now < self._rests_until or not self._settings.learn:
             return
-        before, ages_s = (
-            lengthened(self._seen_at_refit, len(seen)),
-            [time.time() - _changed_at(path) for path in self._files],
-        )
+        before = lengthened(self._seen_at_refit, len(seen))
+        ridges_age_s, lstms_age_s = (time.time() - _changed_at(path) for path in self._files)
         grown = (seen >= _FIRST_REFIT_READINGS) & (seen > before)
         suits_lstms = seen.max(initial=0) >= _LSTM_READINGS and (seen > 0).sum() <= _MOST_LSTMS
-        if (grown & ((seen >= 2 * before) | (ages_s[0] > _REFIT_EVERY_S))).any():
+        if (grown & ((seen >= 2 * before) | (ridges_age_s > _REFIT_EVERY_S))).any():
             self._seen_at_refit = seen.copy()
             self._start(sys.executable, "-m", "fieldglass_gateway.refit", self._folder, self._settings.general_model)
-        elif self._train_lstms and suits_lstms and now > self._lstms_due_at and ages_s[1] > _LSTMS_EVERY_S:
+        elif self._train_lstms and suits_lstms and now > self._lstms_due_at and lstms_age_s > _LSTMS_EVERY_S:
             self._lstms_due_at = now + _REFIT_EVERY_S
             self._start(*self._train_lstms, self._folder / LSTMS_FOLDER)
 
@@ -96,9 +94,7 @@ class Schooling:
             last_words = errors.read().decode(errors="replace").strip().rpartition("\n")[2]
         self.problems.pop("learning", None)
         if lesson.returncode:
-            self.problems["learning"] = (
-                f"learning from the history failed with status {lesson.returncode}: {last_words}"
-            )
+            self.problems["learning"] = f"learning failed with status {lesson.returncode}: {last_words}"
             log.warning(self.problems["learning"])
 
 

@@ -11,7 +11,7 @@ from fieldglass.arrays import Array
 from fieldglass.filling import faults, gaps, lessons
 from fieldglass.filling.clues import GENERAL, LEVELS, LONGEST_AGE, TERMS, WAVES
 from fieldglass.filling.grid import Grid
-from fieldglass.filling.lessons import SITUATIONS, Lessons
+from fieldglass.filling.lessons import REVISION_SITUATIONS, SITUATIONS, Lessons
 from fieldglass.filling.steps import STEP
 from fieldglass.learning.neighbours import groups_of, neighbours_of
 from fieldglass.learning.practice import FEWEST_COPIES, Practice, practise
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 
 FEWEST_READINGS = 200
 RECENT_SHARE = 0.15
-_CLEAR_LEAD = 1.2
+_CLEAR_LEAD, _SURE_GAIN = 1.2, 0.4
 # The history may hold faults itself, so a limit is a multiple of what is merely uncommon.
 _UNCOMMON_LEAP, _LEAP_MARGIN, _UNCOMMON_DRIFT, _DRIFT_MARGIN = 0.995, 2.4, 0.97, 4.2
 # A long gap goes wrong in ways that the past has not shown, so 90% to come takes more than 90% of the past.
@@ -176,9 +176,12 @@ class _Pupil:
         usable, is_recent = np.isfinite(miss + seen.terms.sum(axis=1)), self._is_recent.ravel()[seen.rows]
         for situation, weights in enumerate(self._weights["revision"]):
             rows = usable & (seen.situation == situation)
-            rivals = robust_ridge(seen.terms[rows], miss[rows], gaps.SPREAD_THE_MISS), gaps.INTERPOLATE
-            recent = rows & is_recent
-            weights[:] = min(rivals, key=lambda rival: _mean(np.abs(miss[recent] - seen.terms[recent] @ rival)))
+            fitted, recent = robust_ridge(seen.terms[rows], miss[rows], gaps.SPREAD_THE_MISS), rows & is_recent
+            ours, line = (_mean(np.abs(miss[recent] - seen.terms[recent] @ one)) for one in (fitted, gaps.INTERPOLATE))
+            trust = float(ours <= line)
+            if situation >= REVISION_SITUATIONS // 2:  # whole-site outages are few, so a lead there is partly luck
+                trust *= min((line - ours) / (_SURE_GAIN * line + 1e-30), 1)
+            weights[:] = gaps.INTERPOLATE + trust * (fitted - gaps.INTERPOLATE)
         left = np.abs(miss - (self._weights["revision"][seen.situation] * seen.terms).sum(axis=1)) / (
             seen.reach + 1e-30
         )

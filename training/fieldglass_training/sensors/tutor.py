@@ -7,6 +7,7 @@ import numpy as np
 from keras import ops
 
 from fieldglass.arrays import Array
+from fieldglass.filling.clues import WATCHED
 from fieldglass.filling.lessons import LSTM_UNITS
 from fieldglass.learning.teacher import RECENT_SHARE, Homework
 from fieldglass_training.sensors.stacked import StackedLstms, Tensor
@@ -15,7 +16,7 @@ log = logging.getLogger(__name__)
 
 _WINDOW, _WARM_UP = 48, 6
 _BATCH, _TRIAL_WINDOWS = 16, 128
-_RATE, _DECAY = 0.01, 0.1
+_RATE, _DECAY, _SEASONS = 0.01, 0.1, 0.15
 _TRIALS, _STEPS_PER_NOTE = 20, 300
 
 
@@ -42,7 +43,10 @@ class LstmTutor:
         best, least = model.get_weights(), np.asarray(_loss(trial[1], np.zeros_like(trial[1])))
         for step in range(1, steps + 1):
             drawn = self._rng.integers((copies, first_recent - _WINDOW), size=(_BATCH, 2))
-            model.train_on_batch(*_windows(homework, *drawn.T))
+            given, misses = _windows(homework, *drawn.T)
+            # The last inputs are the neighbours' values, and those will be others in another season.
+            given[..., -WATCHED:] += self._rng.normal(0, _SEASONS, (sensors, 1, _BATCH, WATCHED))
+            model.train_on_batch(given, misses)
             if step % max(steps // _TRIALS, 1) == 0:  # each sensor keeps the weights that served it best
                 losses = np.asarray(_loss(trial[1], model.predict_on_batch(trial[0])))
                 for kept, current in zip(best, model.get_weights(), strict=True):
