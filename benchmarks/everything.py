@@ -70,6 +70,13 @@ def frames(folder, count):
     return folder
 
 
+def unrelated(folder, count):
+    (folder := folder / f"unrelated-{count}").mkdir()
+    for number, knots in enumerate(np.random.default_rng(0).integers(256, size=(count, 12, 16, 3), dtype=np.uint8)):
+        Image.fromarray(knots).resize((320, 240)).save(folder / f"{number}.jpg")
+    return folder
+
+
 def table(folder, rows, sensors):
     rng, path = np.random.default_rng(rows), folder / f"{rows}x{sensors}.csv"
     values = with_gaps(rng, synthetic_series(rng, rows, sensors) + 3 * synthetic_series(rng, rows, 1)).round(3)
@@ -109,7 +116,7 @@ def commands(folder, sites):
         "masks, 30 pictures": lambda n: ("masks", pictures(folder, "astronaut", 400, 30 * n)),
         "retina, 30 pictures": lambda n: ("retina", pictures(folder, "retina", 448, 30 * n)),
         "evaluate, 10 pictures": lambda n: ("evaluate", pictures(folder, "coffee", 128, 10 * n)),
-        "dataset, 30 pictures": lambda n: ("dataset", frames(folder, 30 * n), "--out", out()),
+        "dataset, 30 pictures": lambda n: ("dataset", unrelated(folder, 30 * n), "--out", out()),
         "link replay, 4 frames": lambda n: ("link", "replay", frames(folder, 4 * n), "--psnr", 28, "--out", out()),
         "fill, 3000 rows": lambda n: ("fill", table(folder, 3000 * n, 20), *ridge),
         "fill, 20 sensors": lambda n: ("fill", table(folder, 3000, 20 * n), *ridge),

@@ -16,6 +16,7 @@ import threading
 import time
 import urllib.request
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -107,6 +108,8 @@ def backlog(folder: Path, count: int, fields: int) -> None:
             time.sleep(0.1)
         cost_us[name] = (cpu_s(process.pid) - idle_s[name]) / count * 1e6
         process.kill()
+        process.wait()
+        time.sleep(1)  # a write that is still under way would outlive the drop, and end the next run at once
         urllib.request.urlopen(f"{influx.url}/query?db=fieldglass", b"q=DROP MEASUREMENT bridge")
     ours = cost_us.pop("fieldglass")
     print(
@@ -150,7 +153,9 @@ def soak(folder: Path, seconds: int) -> None:
             if device % 100 == 0:
                 time.sleep(max(second + device / DEVICES - time.time(), 0))
             client.publish(f"s/{device}", payload(second, device, len(FIELDS)), qos=1)
-        samples.append((cpu_s(gateway.pid), gateway.memory_info().rss / 1e6))
+        with suppress(psutil.NoSuchProcess):  # the learner, which may end at any moment
+            family = gateway, *gateway.children()
+            samples.append((sum(cpu_s(one.pid) for one in family), sum(one.memory_info().rss for one in family) / 1e6))
     finished.set()
     prober.join()
     cpu, memory_mb = np.array(samples).T
@@ -165,7 +170,7 @@ def soak(folder: Path, seconds: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--messages", type=int, default=60_000)
-    parser.add_argument("--soak", type=int, default=240, metavar="SECONDS")
+    parser.add_argument("--soak", type=int, default=360, metavar="SECONDS")
     parser.add_argument("--bridge", nargs=3, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.bridge:

@@ -54,8 +54,10 @@ def gateway(config: ConfigFile) -> None:
     from fieldglass.config.loading import load
 
     settings = load(GatewayConfig, config)
+    from fieldglass.memory import return_freed_memory
     from fieldglass_gateway.service import serve
 
+    return_freed_memory(from_bytes=4_000_000)  # smaller blocks come and go at every step, and are cheaper kept
     train_lstms = (
         sys.executable,
         "-m",
@@ -78,8 +80,8 @@ def node(config: ConfigFile) -> None:
 
     from fieldglass.config.loading import load
     from fieldglass.config.node import NodeConfig
+    from fieldglass.memory import return_freed_memory
     from fieldglass.watchdog import feed_watchdog
-    from fieldglass_device.memory import return_freed_memory
     from fieldglass_device.node import Node
 
     return_freed_memory()

@@ -2,7 +2,7 @@
 
 import time
 from datetime import datetime, timedelta, timezone
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,8 +21,15 @@ def to_us(moment: datetime) -> int:
 
 
 def rfc3339(time_us: int) -> str:
-    precision = "microseconds" if time_us % 1000 else "milliseconds" if time_us % SECOND else "seconds"
-    return (_EPOCH + timedelta(microseconds=time_us)).isoformat(timespec=precision).replace("+00:00", "Z")
+    minute, rest_us = divmod(time_us, 60 * SECOND)
+    digits = 9 if rest_us % 1000 else 6 if rest_us % SECOND else 2
+    return f"{_minute_text(minute)}:{f'{rest_us / SECOND:09.6f}'[:digits]}Z"
+
+
+@lru_cache(maxsize=4096)
+def _minute_text(minute: int) -> str:
+    """Readings come many to a minute, and the calendar is the slow part."""
+    return (_EPOCH + timedelta(minutes=minute)).isoformat(timespec="minutes").removesuffix("+00:00")
 
 
 class Moment(NamedTuple):

@@ -31,14 +31,13 @@ def overlaps(some: Array, others: Array) -> Array:
     return np.asarray(shared / (sizes_of(some).prod(1)[:, None] + sizes_of(others).prod(1) - shared + 1e-9))
 
 
-def merged(boxes: Array, scores: Array) -> tuple[Array, Array]:
-    """One box for each face, best first. The boxes that agree on a face vote on its edges."""
-    overlap, areas = overlaps(boxes, boxes), sizes_of(boxes).prod(axis=1)
-    same = (overlap > _SAME_FACE) | (_shared_area(boxes, boxes) > _INSIDE * areas)
-    is_open, kept = np.ones(len(boxes), bool), []
-    for index in np.argsort(-scores):
+def merged(boxes: Array, scores: Array, least: float = 0) -> tuple[Array, Array]:
+    """One box for each face that scores `least` or more, best first. The boxes that agree on it vote on its edges."""
+    areas, is_open, kept, votes = sizes_of(boxes).prod(axis=1), np.ones(len(boxes), bool), [], []
+    for index in np.argsort(-scores)[: (scores >= least).sum()]:
         if is_open[index]:
+            overlap, shared = (measure(boxes[index, None], boxes)[0] for measure in (overlaps, _shared_area))
+            is_open &= (overlap <= _SAME_FACE) & (shared <= _INSIDE * areas)
             kept.append(index)
-            is_open &= ~same[index]
-    votes = (overlap[kept] > _VOTING) * scores**2
-    return votes @ boxes / votes.sum(axis=1, keepdims=True), scores[kept]
+            votes.append(np.average(boxes, axis=0, weights=(overlap > _VOTING) * scores**2))
+    return np.reshape(votes, (-1, 4)), scores[kept]

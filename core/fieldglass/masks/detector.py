@@ -32,9 +32,8 @@ class Detector:
             zooms.append(min(_LARGEST_SIDE / side, 1))
         found = np.concatenate([self._candidates(picture, zoom) for zoom in zooms])
         found = found[np.argsort(-found[:, 4])[:_MOST_CELLS]]
-        boxes, scores = merged(found[:, :4], found[:, 4])
-        sure = scores >= (self.threshold if threshold is None else threshold)
-        return boxes[sure].clip(0, size_of(picture) * 2), scores[sure]
+        boxes, scores = merged(found[:, :4], found[:, 4], self.threshold if threshold is None else threshold)
+        return boxes.clip(0, size_of(picture) * 2), scores
 
     def _candidates(self, picture: Pixels, zoom: float) -> Array:
         width, height = (max(round(side * zoom), 1) for side in size_of(picture))

@@ -45,6 +45,13 @@ def window_places(width: int) -> Array:
     return np.stack(np.meshgrid(across, down), axis=-1).astype(np.float32)
 
 
+def handy(picture: Pixels, width: int) -> Pixels:
+    """Halved, which is quick, while it stays ample for a window of that width."""
+    while min(size_of(picture)) >= 3 * width:
+        picture = np.asarray(cv2.resize(picture, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+    return picture
+
+
 def find_outline(picture: Pixels) -> Outline:
     width, height = size_of(picture)
     points = _rim_points(picture)

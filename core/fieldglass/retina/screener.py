@@ -9,7 +9,7 @@ from fieldglass.arrays import Array, Pixels, as_rgb
 from fieldglass.models.card import FundusContract, GateContract, GraderContract
 from fieldglass.models.odds import softmax
 from fieldglass.models.runner import Compute, Runner
-from fieldglass.retina.fundus import cut_window, find_outline, window_places
+from fieldglass.retina.fundus import cut_window, find_outline, handy, window_places
 from fieldglass.retina.gate import exposure_fault, verdict_from
 from fieldglass.retina.grades import GRADES, REFERABLE, at_least, median_grade
 from fieldglass.retina.streams import streams
@@ -45,7 +45,7 @@ class RetinaScreener:
         self._graded, self._gated = self._grader.contract(GraderContract), self._gate.contract(GateContract)
 
     def __call__(self, picture: Pixels) -> Screening:
-        picture = as_rgb(picture)
+        picture = handy(as_rgb(picture), max(self._graded.width, self._gated.width))
         if min(picture.shape[:2]) < _SMALLEST_SIDE:
             return Screening(False, reason="too small")
         outline = find_outline(picture)

@@ -9,8 +9,7 @@ import numpy as np
 from fieldglass.arrays import Array, Pixels, size_of
 from fieldglass.models.card import FundusContract
 from fieldglass.pictures.files import read_rgb
-from fieldglass.pictures.resize import lanczos
-from fieldglass.retina.fundus import Outline, Window, cut_window, find_outline, window_places, window_size
+from fieldglass.retina.fundus import Outline, Window, cut_window, find_outline, handy, window_places, window_size
 from fieldglass.retina.grades import GRADES
 from fieldglass.retina.streams import streams
 from fieldglass_training import wear
@@ -33,8 +32,7 @@ class Photo:
 
     @classmethod
     def read(cls, path: Path, contract: FundusContract) -> "Photo":
-        pixels = read_rgb(path)
-        pixels = lanczos(pixels, wear.scaled(size_of(pixels), min(2 * contract.width / max(size_of(pixels)), 1)))
+        pixels = handy(read_rgb(path), contract.width)
         return cls(pixels, find_outline(pixels))
 
     def as_taken(self, contract: FundusContract) -> Array:
