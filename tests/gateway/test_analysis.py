@@ -23,6 +23,8 @@ from fieldglass_gateway.gateway import Gateway
 from sites import Site
 from support import FIELDGLASS, photo, read_csv, refusal, run, wait_for
 
+STARTED_S = int(time.time()) // 600 * 600
+
 
 @pytest.fixture
 def site(tmp_path, service, broker, influx):
@@ -40,7 +42,7 @@ def camera(name, tasks):
 
 def related_readings(steps, silent=()):
     """Of three sensors that share one wandering, a minute apart and ending now."""
-    rng, start = np.random.default_rng(0), int(time.time()) // 600 * 600 - 60 * 2400
+    rng, start = np.random.default_rng(0), STARTED_S - 60 * 2400
     values = rng.normal(0, 0.3, 2400).cumsum()[:, None] * (1, 2, -1) + rng.normal(0, 0.03, (2400, 3))
     fields = (
         {name: value for name, value in zip("abc", values[step], strict=True) if name != "a" or step not in silent}
@@ -116,13 +118,13 @@ def test_the_gateway_learns_by_itself_and_remembers_through_a_restart(site, brok
     broker.publish(related_readings(range(900))[1])
     wait_for((site.folder / "data/lessons.npz").exists, 120)
     site.gateway.stop()
-    values, later = related_readings(range(900, 1000), silent=range(950, 980))
+    values, later = related_readings(range(900, 1000), silent=range(905, 935))
     broker.publish(later)
     site.start()
     wait_for(lambda: influx.count("filled") == 60)
     live = influx.query("SELECT * FROM filled WHERE stage = 'live'")
     assert {row["method"] for row in live} == {"ridge"}
-    assert np.abs([row["value"] for row in live] - values[950:980, 0]).mean() < 0.15
+    assert np.abs([row["value"] for row in live] - values[905:935, 0]).mean() < 0.15
 
 
 def test_its_timer_trains_an_lstm_for_each_sensor_and_puts_them_to_use(site, broker, influx, monkeypatch):
