@@ -40,10 +40,10 @@ def as_rgb(picture: Pixels) -> Pixels:
     return np.dstack([picture] * 3) if checked(picture).ndim == 2 else np.ascontiguousarray(picture[..., :3])
 
 
-def lengthened(array: Array, length: int, axis: int = 0) -> Array:
+def lengthened(array: Array, length: int) -> Array:
     """With zeros added at the end."""
-    longer = np.zeros((*array.shape[:axis], length, *array.shape[axis + 1 :]), array.dtype)
-    longer[tuple(map(slice, array.shape))] = array
+    longer = np.zeros((length, *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
     return longer
 
 

@@ -49,7 +49,7 @@ class Clues(NamedTuple):
     nearby: Array
     """What the first few of them read, or are thought to."""
     support: Array
-    """That as one share, by rank."""
+    """`heard` as one share, by rank."""
     age: Array
     """Steps since the last reading."""
     base: Array
@@ -75,7 +75,7 @@ class Board:
     def post(self, who: Array, beat: Beat, past: Array, usual: Array, levels: Array) -> None:
         """A silent sensor posts its last level, moved along its daily round."""
         spoke = levels == levels
-        rough = past["recent"][:, 0] + _DAILY_PULL * _known(usual[:, 0] - past["anchor"][:, 0])
+        rough = past["recent"][:, 0] + _DAILY_PULL * zero_where_unknown(usual[:, 0] - past["anchor"][:, 0])
         posts = np.empty((len(who), 6), np.float32)
         posts[:, 0] = np.where(spoke, levels, rough)
         posts[:, 1:3] = posts[:, :1] - past["averages"]
@@ -96,7 +96,7 @@ def gather(
     heard, base = posts[..., 4] * in_step, past["recent"][:, 0].copy()
 
     terms = np.empty((len(past), TERMS), np.float32)
-    terms[:, :SURROUNDINGS] = _known(now - past["anchor"])
+    terms[:, :SURROUNDINGS] = zero_where_unknown(now - past["anchor"])
     terms[:, SURROUNDINGS : GENERAL - _CLOSEST] = past["habits"]
     terms[:, GENERAL - _CLOSEST : GENERAL] = posts[:, :_CLOSEST, 3] * in_step[:, :_CLOSEST]
     terms.T[GENERAL:] = general, past["habits"][:, 3] * np.minimum(age, LONGEST_AGE)  # the last carries a trend on
@@ -121,9 +121,11 @@ def remember(past: Array, clues: Clues, posts: Array, levels: Array) -> None:
     past["rises"] += levels > base
     past["falls"] += levels < base
     past["low"], past["high"] = np.fmin(past["low"], levels), np.fmax(past["high"], levels)
-    past["averages"] += _FADING * _known(column - past["averages"])
+    past["averages"] += _FADING * zero_where_unknown(column - past["averages"])
     own = column - np.concatenate([past["recent"], past["averages"], clues.surroundings[:, USUAL]], axis=1)
-    np.copyto(past["habits"], np.concatenate([_known(own), posts[..., 1], posts[..., 2]], axis=1), where=spoke)
+    np.copyto(
+        past["habits"], np.concatenate([zero_where_unknown(own), posts[..., 1], posts[..., 2]], axis=1), where=spoke
+    )
     np.copyto(past["recent"], np.array([levels, base]).T, where=spoke)
     np.copyto(past["anchor"], clues.surroundings, where=spoke)
 
@@ -152,5 +154,5 @@ def _room(past: Array) -> Array:
     return np.array([np.where(counts, 0, floor - base), np.where(counts, np.inf, high + margin - base)]).T
 
 
-def _known(values: Array) -> Array:
+def zero_where_unknown(values: Array) -> Array:
     return np.where(values == values, values, 0)

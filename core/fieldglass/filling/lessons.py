@@ -18,6 +18,7 @@ from fieldglass.filling.clues import (
     WATCHED,
     WAVES,
     Clues,
+    zero_where_unknown,
 )
 
 _AGE_EDGES = np.array([2, 4, 9, 20])
@@ -131,7 +132,7 @@ def raw_lstm_inputs(clues: Clues, change: Array, last_miss: Array) -> Array:
     own = last, last + change, change, last_miss, terms[..., SLOPE], terms[..., OWN_LEAD]
     gap = np.log(np.minimum(clues.age, LONGEST_AGE)), clues.age == 1, clues.support, clues.weekend
     others = terms[..., LEVELS], terms[..., LEADS:], clues.heard, clues.nearby
-    blocks = np.stack([*own, *gap], axis=-1), np.where(usual == usual, usual, 0), clues.surroundings[..., WAVES]
+    blocks = np.stack([*own, *gap], axis=-1), zero_where_unknown(usual), clues.surroundings[..., WAVES]
     return np.concatenate([*blocks, *(block[..., :WATCHED] for block in others)], axis=-1, dtype=np.float32)
 
 
