@@ -27,7 +27,8 @@ class Uplinks:
         def sender(medium: Medium, duty: DutyCycle) -> Sender:
             return Sender(config.address, config.key_bytes, medium, duty, random.Random())
 
-        self._open_radio, self._radio = open_radio, open_radio() if open_radio else None
+        # A radio that is missing stops the node at once only if there is no other way.
+        self._open_radio, self._radio = open_radio, open_radio() if open_radio and not config.wifi else None
         self._duty = open_duty_cycle(config.radio, config.data_dir) if config.radio else DutyCycle(1)
         self._radio_sender = sender(config.radio.modulation, self._duty) if config.radio and open_radio else None
         self._wifi = MqttTransceiver(config.wifi, config.site, config.address) if config.wifi else None

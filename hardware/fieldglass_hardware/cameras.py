@@ -100,10 +100,18 @@ def start_picamera2(config: CameraConfig) -> Capture:
             "picamera2 does not load; run `sudo apt install python3-picamera2` and let the environment see system "
             "packages, or choose another `camera.source`"
         ) from None
+    except ValueError as error:  # Bookworm's simplejpeg, which it imports, is built for NumPy 1
+        raise SetupError(
+            f"picamera2 does not load ({error}); run `pip install --ignore-installed --no-deps simplejpeg`"
+        ) from None
     camera = Picamera2(config.device)
     # libcamera names formats by their bits, highest first: BGR888 is R, G, B in memory.
     stream = {"size": (config.width, config.height), "format": "BGR888"}
-    camera.configure(camera.create_still_configuration(main=stream, queue=False))
+    # Left to itself, picamera2 takes the nearest sensor mode, which may be a crop. Half and full size see everything.
+    width, height = camera.sensor_resolution
+    step = 2 if 2 * config.width <= width and 2 * config.height <= height else 1
+    raw = {"size": (width // step, height // step)}
+    camera.configure(camera.create_still_configuration(main=stream, raw=raw, queue=False))
     camera.start()
     for _ in range(8):  # exposure and white balance settle over the first frames
         camera.capture_metadata()

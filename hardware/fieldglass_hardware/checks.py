@@ -23,6 +23,7 @@ from fieldglass.pictures.quality import psnr_db
 from fieldglass.times import SECOND, now_us, rfc3339
 from fieldglass_hardware import cameras, clock, rfm9x
 from fieldglass_hardware.mqtt import new_client
+from fieldglass_hardware.serial_lines import PORT_ERRORS
 
 _LEAST_FREE_MB, _PATIENCE_S = 200, 5
 
@@ -87,7 +88,7 @@ def serial_port(port: str, baud: int) -> str:
     try:
         with serial.Serial(port, baud, timeout=1, exclusive=True) as opened:
             heard = opened.read(64)
-    except (OSError, ValueError) as error:
+    except PORT_ERRORS as error:
         raise SetupError(f"{error}; plug it in, look in /dev/serial/by-id, and be in the group dialout") from None
     return f"{port} opens at {baud} baud, and {'speaks' if heard else 'said nothing within a second'}"
 
@@ -121,7 +122,7 @@ def codec() -> str:
     key = av1.decode_key(av1.encode_key(first, 10), size)
     references = av1.References(key, key)
     if psnr_db(second[0], av1.decode_inter(av1.encode_inter(second, references, 10), references)[0]) < 30:
-        raise SetupError("libaom codes a wrong picture; install a release from 3.6 to 3.14")
+        raise SetupError(f"libaom codes a wrong picture; install {libaom.KNOWN_RELEASES}")
     major, minor, patch = libaom.library().aom_codec_version().to_bytes(3, "big")
     return f"{major}.{minor}.{patch} codes and decodes a key and an inter frame"
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from fieldglass.link.airtime import Lora
 from fieldglass.link.station import Reception
 
 _POLL_S = 0.005
+_VERSION, _LNA_BOOST, _RSSI_FLOOR_DBM = 0x12, 3, -157
 
 
 class Wiring(NamedTuple):
@@ -25,14 +27,21 @@ class Wiring(NamedTuple):
 
 class _Driver(RFM9x):  # type: ignore[misc]
     signal_detected = RFM9x._RegisterBits(0x18)  # RegModemStat, bit 0
+    version = RFM9x._RegisterBits(0x42, bits=8)
 
     def __init__(self, wiring: Wiring, frequency_mhz: float) -> None:
         self._BUFFER = bytearray(4)  # all instances would otherwise share one
         super().__init__(wiring.spi, wiring.chip_select, wiring.reset, frequency_mhz, agc=True)
+        self.lna_boost_hf = _LNA_BOOST  # off after a reset; Semtech's own driver turns it on
 
     def tx_done(self) -> bool:
         time.sleep(_POLL_S)  # `send` asks in a tight loop
         return bool(super().tx_done())
+
+    @property
+    def packet_dbm(self) -> float:
+        """As Semtech corrects it: the register's slope is too shallow, and below the noise it reads the noise."""
+        return round(float(_RSSI_FLOOR_DBM + (self.last_rssi - _RSSI_FLOOR_DBM) * 17 / 16 + min(self.last_snr, 0)), 1)
 
 
 class Rfm9x:
@@ -66,6 +75,8 @@ class Rfm9x:
             raise OutageError("the radio did not finish sending; check its power supply")
 
     def receive(self, timeout_s: float) -> Reception | None:
+        if self._driver.version != _VERSION:  # a loose bus can read as all ones, which looks like a busy channel
+            raise OutageError("the radio no longer answers; check that it is seated")
         if not self._driver.long_range_mode:
             raise OutageError("the radio has lost its settings; check its power supply")
         deadline = time.monotonic() + timeout_s
@@ -74,7 +85,7 @@ class Rfm9x:
                 return None
             time.sleep(_POLL_S)
         packet = self._driver.receive(timeout=0, with_header=True)
-        return Reception(bytes(packet), self._driver.last_rssi, self._driver.last_snr) if packet else None
+        return Reception(bytes(packet), self._driver.packet_dbm, self._driver.last_snr) if packet else None
 
     def hears_carrier(self) -> bool:
         return bool(self._driver.signal_detected)
@@ -94,17 +105,24 @@ def open_fitted(config: Radio) -> Rfm9x:
         raise SetupError("this machine has no SPI bus; on a Pi, turn it on with `sudo raspi-config nonint do_spi 0`")
     try:
         import board
-        import busio
         import digitalio
 
         with ExitStack() as claimed:
             pins = [getattr(board, name) for name in (config.chip_select_pin, config.reset_pin)]
             chip_select, reset = (claimed.enter_context(digitalio.DigitalInOut(pin)) for pin in pins)
-            spi = claimed.enter_context(busio.SPI(board.SCK, MOSI=board.MOSI, MISO=board.MISO))
-            wiring = Wiring(spi, chip_select, reset, claimed.pop_all().close)
+            wiring = Wiring(_spi_bus(), chip_select, reset, claimed.pop_all().close)
     except Exception as error:  # each GPIO library beneath Blinka has exceptions of its own
         fix = "install `fieldglass[pi]`, and check the pin names in [radio]"
         if "busy" in str(error).lower():
             fix = "the kernel holds the chip-select line, so add `dtoverlay=spi0-0cs` to config.txt and reboot"
         raise SetupError(f"cannot claim the radio's pins ({error}); {fix}") from None
     return Rfm9x(config, wiring)
+
+
+@cache
+def _spi_bus() -> Any:
+    """One for good: Blinka never closes its file, and the lock that keeps two radios apart is the object's own."""
+    import board
+    import busio
+
+    return busio.SPI(board.SCK, MOSI=board.MOSI, MISO=board.MISO)

@@ -1,6 +1,7 @@
 """Whole lines from a serial device that may be unplugged at any moment."""
 
 import logging
+import termios
 from collections.abc import Iterator
 from threading import Event
 
@@ -13,6 +14,8 @@ log = logging.getLogger(__name__)
 MAX_LINE_BYTES = 4096
 _QUIET_S = 0.2
 _LONGEST_RETRY_S = 5
+PORT_ERRORS = (OSError, ValueError, termios.error)
+"""pyserial raises the second if a port refuses its baud rate, and lets the third through while setting one up."""
 
 
 def read_lines(config: SerialPort, stop: Event) -> Iterator[bytes]:
@@ -23,7 +26,7 @@ def read_lines(config: SerialPort, stop: Event) -> Iterator[bytes]:
                 log.info("reading %s from %s", config.name, config.port)
                 retry_s = 0
                 yield from _whole_lines(port, stop)
-        except OSError as error:
+        except PORT_ERRORS as error:
             if not retry_s:
                 log.warning("%s is away (%s); trying again until it is back", config.name, error)
             retry_s = min(2 * retry_s or 0.25, _LONGEST_RETRY_S)

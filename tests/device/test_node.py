@@ -10,6 +10,7 @@ from fieldglass.codec.budget import Budget
 from fieldglass.config.gateway import GatewayConfig
 from fieldglass.config.loading import check
 from fieldglass.config.node import Camera, NodeConfig
+from fieldglass.errors import SetupError
 from fieldglass.link.messages import Line, Subject
 from fieldglass.pictures.quality import psnr_db
 from fieldglass_device import uplinks
@@ -95,6 +96,16 @@ def test_wifi_fails_over_to_lora_and_back_with_one_chain_of_references(tmp_path,
         wait_for(lambda: next_frame_goes_over("wifi"), 60)
         assert gateway.database.counters()["frames_received"] == len(sent)
         assert not gateway.database.rows("SELECT * FROM rejects")
+
+
+def test_a_missing_radio_stops_only_a_node_that_has_no_wifi(tmp_path, broker):
+    def missing():
+        raise SetupError("no RFM9x answers")
+
+    settings = {"site": "s", "name": "n", "address": 1, "key": KEY, "radio": {"region": "US915"}}
+    Node(check(NodeConfig, settings | {"wifi": {"port": broker.port}}, "", tmp_path), missing).close()
+    with pytest.raises(SetupError):
+        Node(check(NodeConfig, settings, "", tmp_path), missing)
 
 
 def test_a_full_spool_drops_its_oldest_frames_and_counts_them(tmp_path):

@@ -13,12 +13,12 @@ from fieldglass_hardware.cameras import WatchedCamera, start_picamera2, start_us
 from support import ROOT
 
 
-def test_the_pi_camera_gives_rgb_and_is_restarted_when_it_stalls(tmp_path, monkeypatch):
+def test_the_pi_camera_gives_its_whole_view_in_rgb_and_is_restarted_when_it_stalls(tmp_path, monkeypatch):
     shutil.copy(ROOT / "tests/picamera2_twin.py", tmp_path / "picamera2.py")
     monkeypatch.syspath_prepend(tmp_path)
     camera = WatchedCamera(start_picamera2, Camera(width=64, height=48), deadline_s=6)
     picture = camera.capture()
-    assert picture.shape == (48, 64, 3) and picture[0, 0].tolist() == [255, 0, 0]
+    assert picture.shape == (48, 64, 3) and picture[:2, 9].tolist() == [[0, 0, 0], [255, 0, 0]]
     (tmp_path / "stall").touch()
     with pytest.raises(OutageError, match="stalled"):
         camera.capture()
@@ -27,10 +27,14 @@ def test_the_pi_camera_gives_rgb_and_is_restarted_when_it_stalls(tmp_path, monke
     camera.close()
 
 
-def test_a_missing_camera_library_names_its_package(tmp_path, monkeypatch):
-    (tmp_path / "picamera2.py").write_text("import libcamera_that_is_not_there")
+@pytest.mark.parametrize(
+    ("code", "package"),
+    [("import libcamera_that_is_not_there", "python3-picamera2"), ("raise ValueError('dtype size')", "simplejpeg")],
+)
+def test_a_camera_library_that_does_not_load_names_the_package_to_install(code, package, tmp_path, monkeypatch):
+    (tmp_path / "picamera2.py").write_text(code)
     monkeypatch.syspath_prepend(tmp_path)
-    with pytest.raises(SetupError, match="python3-picamera2"):
+    with pytest.raises(SetupError, match=package):
         WatchedCamera(start_picamera2, Camera()).capture()
 
 

@@ -89,7 +89,7 @@ def test_plan():
     assert "fit the whole" in refusal("link", "plan", "--frequency", 868.65)
 
 
-@pytest.mark.parametrize(("rssi", "recommended"), [(-90, 7), (-125.5, 10), (-150, None)])
+@pytest.mark.parametrize(("rssi", "recommended"), [(-40, 7), (-125.5, 10), (-150, None)])
 def test_a_trial_recommends_the_fastest_setting_with_margin(rssi, recommended, tmp_path):
     result = run_json("link", "trial", "--rssi", rssi, "--out", tmp_path)
     assert result["simulated"] and result["recommended_spreading_factor"] == recommended

@@ -33,7 +33,7 @@ _SEQUENCE_HEADER, _FRAME = 1, 6  # OBU types (6.2.2)
 # With that sequence header, an inter frame's header (5.9.2) opens with exactly five bytes: 11 constant bits, 8 that
 # name the slots to refresh, and seven slot numbers. We send one bit for each of the seven in their place.
 _OPENING_BYTES, _CONSTANT_BITS, _NAMED_REFERENCES = 5, 0b0_01_1_0_0_0_0_111, 7
-_UNKNOWN_RELEASE = "this libaom lays out its frames in a way that we do not know; install a release from 3.6 to 3.14"
+_UNKNOWN_RELEASE = f"this libaom lays out its frames in a way that we do not know; install {libaom.KNOWN_RELEASES}"
 
 
 class References(NamedTuple):

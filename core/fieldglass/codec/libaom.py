@@ -1,7 +1,7 @@
 """The system's libaom, through ctypes. No wheel exposes the control that replaces a reference picture.
 
 The structures follow aom_image.h, aom_encoder.h, aom_decoder.h and aom.h. Each declares the fields up to the last
-one we use, then leaves room for the rest, which grows between releases.
+one we use, and those that we allocate leave room for the rest.
 """
 
 import ctypes as c
@@ -17,6 +17,7 @@ from fieldglass.arrays import Pixels, Size, size_of
 from fieldglass.codec.planes import Planes
 from fieldglass.errors import InputError, SetupError
 
+KNOWN_RELEASES = "a release from 3.3 to 3.14"
 INHERIT_NOTHING = 1 << 30  # AOM_EFLAG_SET_PRIMARY_REF_NONE
 
 _ENCODER_ABI, _DECODER_ABI = 29, 22
@@ -46,7 +47,7 @@ class _Buffer(c.Structure):
 
 
 class _Packet(c.Structure):
-    _fields_ = (("kind", c.c_int), ("frame", _Buffer), ("pts", c.c_int64))
+    _fields_ = (("kind", c.c_int), ("frame", _Buffer))
 
 
 class _EncoderConfig(c.Structure):

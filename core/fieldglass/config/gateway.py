@@ -10,7 +10,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from fieldglass.config import topic_filters
 from fieldglass.config.loading import ExistingPath, LocalPath, Secret, Section, mistake
-from fieldglass.config.shared import Broker, Identity, Name, Radio, SerialPort, is_loopback
+from fieldglass.config.shared import Baud, Broker, Identity, Name, Radio, SerialPort, is_loopback
 from fieldglass.tasks import Task
 from fieldglass.times import HOUR
 
@@ -105,7 +105,7 @@ class WaferProbe(Section):
     name: Name
     topic: TopicFilter | None = None
     port: str | None = None
-    baud: int = Field(default=9600, gt=0)
+    baud: Baud = 9600
     points: int = Field(default=49, ge=3, le=100_000)
     limit_percent: float = Field(default=5.0, ge=0)
     model: ExistingPath | None = None

@@ -28,7 +28,7 @@ def _link_key(key: SecretStr) -> SecretStr:
 
 
 Name = Annotated[str, AfterValidator(_plain_name)]
-Port = Annotated[int, Field(ge=1, le=65535)]
+Baud = Annotated[int, Field(gt=0, le=100_000_000)]
 
 
 def is_loopback(host: str) -> bool:
@@ -100,7 +100,7 @@ class Radio(Section):
 
 class Broker(Section):
     host: str = Field(default="localhost", min_length=1)
-    port: Port = 1883
+    port: int = Field(default=1883, ge=1, le=65535)
     protocol: Literal["5", "3.1.1"] = "5"
     username: str | None = None
     password: Secret | None = None
@@ -119,6 +119,6 @@ class Broker(Section):
 class SerialPort(Section):
     name: Name
     port: str
-    baud: int = Field(default=9600, gt=0)
+    baud: Baud = 9600
     columns: tuple[str, ...] = ()
     """Names for CSV lines, where the device prints no header."""

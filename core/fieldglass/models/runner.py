@@ -32,12 +32,7 @@ class Runner:
 
     def __init__(self, content: bytes, origin: str = "the model", compute: Compute = Compute()) -> None:
         self.card, self._origin = card_in(content, origin), origin
-        try:
-            if compute.delegate:
-                ctypes.CDLL(compute.delegate)  # LiteRT's loader prints a traceback of its own if this fails
-            delegates = [runtime.load_delegate(compute.delegate)] if compute.delegate else None
-        except (OSError, ValueError) as error:
-            raise SetupError(f"the delegate {compute.delegate} does not load ({error}); check its path") from None
+        delegates = [_load_delegate(compute.delegate)] if compute.delegate else None
         try:
             self._interpreter = runtime.Interpreter(
                 model_content=content, num_threads=compute.threads, experimental_delegates=delegates
@@ -69,6 +64,7 @@ class Runner:
 
     def unconverted(self, batch: Array) -> Scaled:
         if batch.shape != self._shape:
+            self._shape = ()  # should this fail, the old tensors are gone too
             self._interpreter.resize_tensor_input(self._input["index"], batch.shape)
             self._interpreter.allocate_tensors()
             self._shape = batch.shape
@@ -87,6 +83,14 @@ class Runner:
                 waiting += list(operator["inputs"])
                 slow[operator["index"]] = operator["op_name"]
         return [name for name in slow.values() if name != "DELEGATE"]
+
+
+def _load_delegate(library: str) -> Any:
+    try:
+        _ = ctypes.CDLL(library).tflite_plugin_create_delegate  # LiteRT's loader prints a traceback if this fails
+        return runtime.load_delegate(library)
+    except (OSError, AttributeError, ValueError) as error:
+        raise SetupError(f"the delegate {library} does not load ({error}); check its path") from None
 
 
 def _quantized(values: Array, tensor: dict[str, Any]) -> Array:

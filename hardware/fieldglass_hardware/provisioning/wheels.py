@@ -45,17 +45,8 @@ def with_dependencies(name: str, wheel: bytes, python: str) -> dict[str, bytes]:
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, name).write_bytes(wheel)
         options = ["--only-binary=:all:", f"--python-version={python}", *(f"--platform={tag}" for tag in platforms)]
-        command = [
-            sys.executable,
-            "-m",
-            "pip",
-            "download",
-            "--quiet",
-            "--dest",
-            folder,
-            *options,
-            f"{folder}/{name}[pi]",
-        ]
+        wanted = [f"{folder}/{name}[pi]", "simplejpeg"]  # install.sh says why
+        command = [sys.executable, "-m", "pip", "download", "--quiet", "--dest", folder, *options, *wanted]
         if (result := subprocess.run(command, capture_output=True, text=True)).returncode:
             raise OutageError(f"cannot fetch the wheels ({result.stderr.strip()[-300:]}); check the network")
         return {path.name: path.read_bytes() for path in Path(folder).iterdir()}

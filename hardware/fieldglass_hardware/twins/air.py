@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from fieldglass.link.airtime import Lora
 
 _NOISE_FIGURE_DB = 6
+_HIGHEST_SNR_DB = 12  # a modem's estimate levels off, however strong the signal
 _SYMBOLS_TO_DETECT = 4
 _LONGEST_PACKET_S = 20
 
@@ -39,7 +40,7 @@ class Air:
         while self._recent and self._recent[0].ends_at < now - _LONGEST_PACKET_S:
             self._recent.popleft()
         noise_dbm = -174 + 10 * math.log10(modulation.bandwidth_hz) + _NOISE_FIGURE_DB
-        snr_db = self.rssi_dbm - noise_dbm + self._rng.gauss(0, 1)
+        snr_db = min(self.rssi_dbm - noise_dbm + self._rng.gauss(0, 1), _HIGHEST_SNR_DB)
         faded = self._fades() or snr_db < modulation.least_snr_db
         sent = Transmission(sender, packet, modulation, now, now + modulation.airtime_s(len(packet)), snr_db, faded)
         self._recent.append(sent)

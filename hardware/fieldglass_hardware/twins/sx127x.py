@@ -12,16 +12,17 @@ from fieldglass.link.airtime import PREAMBLE_SYMBOLS, Lora
 from fieldglass_hardware.rfm9x import Wiring
 from fieldglass_hardware.twins.air import Air, Transmission
 
-FIFO, OP_MODE, FREQUENCY, PA_CONFIG = 0x00, 0x01, 0x06, 0x09
+FIFO, OP_MODE, FREQUENCY, PA_CONFIG, LNA = 0x00, 0x01, 0x06, 0x09, 0x0C
 FIFO_POINTER, TX_BASE, RX_BASE, RX_CURRENT, IRQ_FLAGS, RX_LENGTH = 0x0D, 0x0E, 0x0F, 0x10, 0x12, 0x13
 MODEM_STATUS, PACKET_SNR, PACKET_RSSI, MODEM_1, MODEM_2 = 0x18, 0x19, 0x1A, 0x1D, 0x1E
 PREAMBLE, PAYLOAD_LENGTH, MODEM_3, VERSION, PA_DAC = 0x20, 0x22, 0x26, 0x42, 0x4D
 SLEEP, STANDBY, TRANSMIT, RECEIVE = 0, 1, 3, 5
-LORA_MODE, TX_DONE, RX_DONE = 0x80, 0x08, 0x40
+LORA_MODE, TX_DONE, CRC_ERROR, RX_DONE = 0x80, 0x08, 0x20, 0x40
 
 _AFTER_RESET = {
     OP_MODE: 0x09,
     PA_CONFIG: 0x4F,
+    LNA: 0x20,
     TX_BASE: 0x80,
     MODEM_1: 0x72,
     MODEM_2: 0x70,
@@ -52,8 +53,8 @@ class Ether:
             if sender.sending and sender.sending.ends_at <= self.now():
                 sent = sender.finish_sending()
                 for chip in self.chips:
-                    if chip.frequency_hz == sender.frequency_hz and self.air.reaches(sent, chip):
-                        chip.pick_up(sent)
+                    if chip.frequency_hz == sender.frequency_hz and not sent.faded:
+                        chip.pick_up(sent, is_intact=self.air.reaches(sent, chip))
 
 
 class _Pin:
@@ -152,16 +153,18 @@ class Sx127x:
         self.registers[OP_MODE] += STANDBY - TRANSMIT
         return sent
 
-    def pick_up(self, sent: Transmission) -> None:
+    def pick_up(self, sent: Transmission, is_intact: bool) -> None:
+        """A packet that collided still lands in the FIFO, and only its CRC flag tells."""
         if self._mode != RECEIVE or self._listening_since > sent.starts_at or self.modulation != sent.modulation:
             return
         start = self.registers[RX_CURRENT] = self.registers[RX_BASE]
         for offset, byte in enumerate(sent.packet):
             self._fifo[(start + offset) % 256] = byte
         self.registers[RX_LENGTH] = len(sent.packet)
-        self.registers[PACKET_SNR] = round(min(sent.snr_db, 12) * 4) & 0xFF
-        self.registers[PACKET_RSSI] = round(self._ether.air.rssi_dbm) + 157
-        self.registers[IRQ_FLAGS] |= RX_DONE
+        self.registers[PACKET_SNR] = round(sent.snr_db * 4) & 0xFF
+        signal_or_noise_dbm = self._ether.air.rssi_dbm - min(sent.snr_db, 0)
+        self.registers[PACKET_RSSI] = round((signal_or_noise_dbm + 157) * 16 / 17)
+        self.registers[IRQ_FLAGS] |= RX_DONE if is_intact else RX_DONE | CRC_ERROR
 
     @property
     def _mode(self) -> int:

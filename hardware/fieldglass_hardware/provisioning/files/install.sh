@@ -30,6 +30,8 @@ install_fieldglass() {
     wheel=$(echo "$here"/wheels/fieldglass-*.whl)
     /opt/fieldglass/bin/pip install "$@" "${wheel}[pi]"
     /opt/fieldglass/bin/pip install "$@" --force-reinstall --no-deps "$wheel"
+    # picamera2 imports simplejpeg, and Bookworm's is built for an older NumPy than ours.
+    ! grep -q picamera2 "$here/packages" || /opt/fieldglass/bin/pip install "$@" --ignore-installed --no-deps simplejpeg
     ln -sf /opt/fieldglass/bin/fieldglass /usr/local/bin/fieldglass
 }
 
