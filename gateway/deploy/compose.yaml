@@ -32,6 +32,11 @@ services:
     ports: ["127.0.0.1:3000:3000"]
     environment:
       GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD}
+      # Otherwise Grafana spends the site's bandwidth on reports, update checks and plugins.
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+      GF_ANALYTICS_CHECK_FOR_UPDATES: "false"
+      GF_ANALYTICS_CHECK_FOR_PLUGIN_UPDATES: "false"
+      GF_PLUGINS_PREINSTALL_DISABLED: "true"
       INFLUX_URL: http://influxdb:8086
       INFLUX_USER: grafana
       INFLUX_PASSWORD: ${GRAFANA_PASSWORD}

@@ -26,6 +26,7 @@ _LOSSES = {
     "events_dropped_undelivered": "results and alerts were dropped before InfluxDB or the broker had them",
     "influx_refused": "lines were refused by InfluxDB; they are listed under Set aside",
     "broker_dropped": "messages were dropped by the broker; raise its `max_queued_messages`",
+    "broker_refused": "results and alerts were refused by the broker; let us publish to `fieldglass/#`",
     "serial_dropped": "serial lines were dropped while the disk could not take them",
     "salvages": "damaged journal(s) were salvaged; the old files are in the data folder",
 }

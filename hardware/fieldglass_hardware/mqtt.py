@@ -19,6 +19,8 @@ from fieldglass.link.station import Reception
 log = logging.getLogger(__name__)
 
 KEEPALIVE_S = 30
+SMALLEST_WINDOW = 10
+"""Unacknowledged messages, at the brokers that allow fewest."""
 
 Client = TypeVar("Client", bound=paho.Client)
 
@@ -56,7 +58,10 @@ def start_client(
     client = new_client(paho.Client, broker)
     client.on_connect, client.on_message = on_connect, on_message
     client.reconnect_delay_set(1, 10)
-    client.connect_async(broker.host, broker.port, KEEPALIVE_S)
+    client.max_inflight_messages_set(SMALLEST_WINDOW)  # paho does not heed the limit that a broker states
+    # By default paho reconnects by asking to resume a session, which EMQX refuses of a client with no id.
+    session: dict[str, Any] = {"clean_start": True} if broker.protocol == "5" else {}
+    client.connect_async(broker.host, broker.port, KEEPALIVE_S, **session)
     client.loop_start()
     return client
 

@@ -1,5 +1,6 @@
 """The replies of InfluxDB 2 and 3, from a server of our own that follows their documentation."""
 
+import gzip
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -20,7 +21,9 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         server, url = self.server, urlsplit(self.path)
-        lines, query = self.rfile.read(int(self.headers["Content-Length"])).decode().splitlines(), parse_qs(url.query)
+        assert self.headers["Content-Encoding"] == "gzip"
+        body = gzip.decompress(self.rfile.read(int(self.headers["Content-Length"])))
+        lines, query = body.decode().splitlines(), parse_qs(url.query)
         assert (url.path, query["bucket"], query["precision"]) == ("/api/v2/write", ["fieldglass"], ["ns"])
         malformed, conflicting = ([line for line in lines if word in line] for word in ("malformed", "conflict"))
         is_v2 = server.version.startswith("v2")

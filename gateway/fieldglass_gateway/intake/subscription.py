@@ -16,7 +16,7 @@ from fieldglass.config.gateway import Mqtt
 from fieldglass.errors import OutageError, SetupError
 from fieldglass_gateway.intake.batch import Message
 from fieldglass_gateway.intake.lean_client import LeanClient
-from fieldglass_hardware.mqtt import KEEPALIVE_S, new_client
+from fieldglass_hardware.mqtt import KEEPALIVE_S, SMALLEST_WINDOW, new_client
 
 log = logging.getLogger(__name__)
 
@@ -25,7 +25,6 @@ _BATCH, _BATCH_BYTES = _IN_FLIGHT // 2, 8_000_000
 _GATHER_S = 0.1  # a commit costs a sync, so a trickle is gathered for this long
 _PAUSE_S = 0.001  # but a broker that has sent all it may is waiting for us
 _GREETING_S = 3
-_SMALLEST_WINDOW = 10
 _UNSUPPORTED_PROTOCOL = 0x84
 
 
@@ -35,33 +34,29 @@ class Subscription:
     def __init__(self, config: Mqtt, topics: Sequence[str], former_topics: list[str]) -> None:
         self.is_subscribed = False
         self._config, self._topics, self._former_topics = config, topics, former_topics
+        self._place = f"{config.host}:{config.port}"
         self._client: LeanClient | None = None
         self._refusal: str | None = None
 
     def receive(self) -> list[Message]:
         """Waits a moment at most. Raises while the broker is away or refuses something."""
         client = self._client = self._client or self._connect()
-        # Until the broker has answered, returning nothing would pass for health.
         deadline = time.monotonic() + (_GATHER_S if self.is_subscribed else _GREETING_S)
         while len(client.inbox) < _BATCH and client.inbox_bytes < _BATCH_BYTES:
             count = len(client.inbox)
             client.loop_read()
             if len(client.inbox) == count:
+                client.loop_write()  # what a callback has asked for, paho only queues
                 if self.is_subscribed or count:
                     deadline = min(deadline, time.monotonic() + _GATHER_S)
-                wait_s = deadline - time.monotonic()
-                if not _becomes_readable(
-                    client.socket(), min(wait_s, _PAUSE_S) if count >= _SMALLEST_WINDOW else wait_s
-                ):
+                longest_s = _PAUSE_S if count >= SMALLEST_WINDOW else _GREETING_S
+                if not _becomes_readable(client.socket(), min(deadline - time.monotonic(), longest_s)):
                     break
         client.loop_write()
         client.loop_misc()
         messages, client.inbox, client.inbox_bytes = client.inbox, [], 0
-        if not messages and not client.socket():
-            self.close()
-            raise OutageError(self._refusal or f"lost the connection to {self._config.host}:{self._config.port}")
-        if not messages and self._refusal:
-            raise SetupError(self._refusal)
+        if not messages:
+            self._raise_any_trouble(client)
         return messages
 
     def acknowledge(self, messages: Sequence[Message]) -> None:
@@ -79,6 +74,15 @@ class Subscription:
             self._client.disconnect()
         self._client, self.is_subscribed = None, False
 
+    def _raise_any_trouble(self, client: LeanClient) -> None:
+        if not client.socket():
+            self.close()
+            raise OutageError(self._refusal or f"lost the connection to {self._place}")
+        if self._refusal:
+            raise SetupError(self._refusal)
+        if not self.is_subscribed:
+            raise OutageError(f"the broker at {self._place} does not answer")
+
     def _connect(self) -> LeanClient:
         config, self._refusal = self._config, None
         client = new_client(LeanClient, config, config.client_id)
@@ -91,7 +95,7 @@ class Subscription:
         try:
             client.connect(config.host, config.port, KEEPALIVE_S, **session)
         except OSError as error:
-            raise OutageError(f"cannot reach the broker at {config.host}:{config.port} ({error})") from None
+            raise OutageError(f"cannot reach the broker at {self._place} ({error})") from None
         return client
 
     def _on_connect(self, client: paho.Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any) -> None:
@@ -107,13 +111,11 @@ class Subscription:
     def _on_subscribe(
         self, _client: paho.Client, _data: Any, _id: int, reasons: list[ReasonCode], _properties: Any
     ) -> None:
-        refused = [
-            topic for topic, reason in zip(self._topics, reasons, strict=False) if reason.is_failure and topic[0] != "$"
-        ]
-        if refused:
+        answers = zip(self._topics, reasons, strict=False)
+        if refused := [topic for topic, reason in answers if reason.is_failure and not topic.startswith("$SYS/")]:
             self._refusal = f"the broker refuses us {', '.join(refused)}; check its access list"
         self.is_subscribed = True
-        log.info("subscribed at %s:%d", self._config.host, self._config.port)
+        log.info("subscribed at %s", self._place)
 
 
 def _becomes_readable(connection: Any, wait_s: float) -> bool:

@@ -35,7 +35,9 @@ class InfluxOutput:
             return 0.1
 
         probe = self._writer.of_event(events.Event(0, now_us(), "probe", {}, {"ok": 1}))
-        refusals = self.server.write(lines, probe) if lines else []
+        refusals = []
+        for first in range(0, len(lines), _LINES_PER_WRITE):  # one batch of the journal may be too much for the timeout
+            refusals += self.server.write(lines[first : first + _LINES_PER_WRITE], probe)
         event_position = happenings[-1].id if happenings else self._event_position
         with database.write():
             database.advance(cursors.INFLUX, position)

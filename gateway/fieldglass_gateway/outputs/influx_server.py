@@ -1,6 +1,7 @@
 """Writes to InfluxDB 1, 2 or 3, and tells a refused line from a refused request."""
 
 import base64
+import gzip
 import re
 from typing import Any
 
@@ -64,7 +65,7 @@ class InfluxServer:
 
     def _post(self, lines: list[str], may_create: bool = True) -> ApiException | None:
         """Returns the error if the lines may be to blame, and raises if they cannot be."""
-        config, body = self._config, "\n".join(lines).encode()
+        config, body = self._config, gzip.compress("\n".join(lines).encode(), compresslevel=1)
         try:
             if self._major_version() == 1:
                 self._call("POST", "/write", {"db": config.database, "precision": "n"}, body)
@@ -103,7 +104,7 @@ class InfluxServer:
                 path,
                 method,
                 query_params=[(key, value) for key, value in query.items() if value],
-                header_params=dict(self._headers),
+                header_params=self._headers | ({"Content-Encoding": "gzip"} if body else {}),
                 body=body,
                 _return_http_data_only=True,
                 _preload_content=False,
