@@ -7,7 +7,15 @@ from typing import Annotated
 from typer import Argument, Option
 
 from fieldglass.errors import InputError
-from fieldglass_cli.console import AsJson, ConfigFile, command_group, has_train_extra, show, stop_on_signal
+from fieldglass_cli.console import (
+    AsJson,
+    ConfigFile,
+    command_group,
+    has_train_extra,
+    refuse_to_overwrite,
+    show,
+    stop_on_signal,
+)
 
 app = command_group()
 
@@ -58,17 +66,8 @@ def gateway(config: ConfigFile) -> None:
     from fieldglass_gateway.service import serve
 
     return_freed_memory(from_bytes=4_000_000)  # smaller blocks come and go at every step, and are cheaper kept
-    train_lstms = (
-        sys.executable,
-        "-m",
-        "fieldglass_cli",
-        "train",
-        "sensors",
-        "--light",
-        "--config",
-        str(config),
-        "--out",
-    )
+    ourselves = sys.executable, "-m", "fieldglass_cli"
+    train_lstms = *ourselves, "train", "sensors", "--light", "--config", str(config), "--out"
     serve(config, settings, stop, train_lstms if has_train_extra() else ())
 
 
@@ -104,12 +103,13 @@ def export(
     from fieldglass.config.gateway import GatewayConfig
     from fieldglass.config.loading import load
     from fieldglass.durable import replacing
+    from fieldglass.tables.writing import check_csv_name
     from fieldglass_gateway.outputs import csv_export
     from fieldglass_gateway.store.database import Database
 
+    check_csv_name(out)
     with closing(Database(load(GatewayConfig, config).data_dir)) as database:
-        if out.resolve() in (config.resolve(), database.path.resolve()):
-            raise InputError(f"{out} is the gateway's own file; choose another --out")
+        refuse_to_overwrite([config, *database.folder.glob(f"{database.path.name}*")], [out])
         with replacing(out) as file:
             file.writelines(piece.encode() for piece in csv_export.export(database, details=details))
 

@@ -14,12 +14,13 @@ from fieldglass.errors import FieldglassError, SetupError
 from fieldglass.filling.engine import Engine
 from fieldglass.filling.profiles import Beat
 from fieldglass.masks.finder import MaskFinder
-from fieldglass.models.runner import Compute, Runner
+from fieldglass.models.runner import Runner
 from fieldglass.pictures.resize import lanczos
 from fieldglass.pictures.samples import FUNDUS, PERSON, sample_photo
 from fieldglass.retina.screener import RetinaScreener
 from fieldglass.times import SECOND, now_us
 from fieldglass.upscaling.upscaler import Upscaler
+from fieldglass_gateway.model_shelf import ModelShelf
 from fieldglass_gateway.outputs.influx_server import InfluxServer
 from fieldglass_gateway.store.database import FILE_NAME, Database
 from fieldglass_hardware.checks import AbsentError
@@ -29,15 +30,13 @@ _SENSORS = 1000
 
 def models(config: Models, general_lstm: str | Path = "general-lstm") -> str:
     """Each as the gateway would load it, on a usual input."""
-
-    def runner(name: str) -> Runner:
-        own = config.folder / f"{name}.tflite"
-        return Runner.load(own if own.exists() else name, Compute(config.threads, config.delegate))
-
+    shelf = ModelShelf(config, lambda _name, runner: runner)
     person, eye = sample_photo(PERSON), sample_photo(FUNDUS)
     frame, small, eye = lanczos(person, (400, 300)), lanczos(person, (128, 128)), lanczos(eye, (448, 448))
-    finder, screener = MaskFinder(runner("masks"), runner("faces")), RetinaScreener(runner("retina"), runner("fundus"))
-    upscalers = [Upscaler(scale, runner(f"restore-x{scale}")) for scale in (2, 3, 4)]
+    finder, screener = MaskFinder(shelf("masks"), shelf("faces")), RetinaScreener(shelf("retina"), shelf("fundus"))
+    upscalers = [Upscaler(scale, shelf(f"restore-x{scale}")) for scale in (2, 3, 4)]
+    if shelf.problems:
+        raise SetupError("; ".join(shelf.problems.values()))
     engine, everyone = Engine(Runner.load(general_lstm), _SENSORS), np.arange(_SENSORS)
     beat = Beat(np.array([now_us()]), np.array([SECOND]))
     jobs: dict[str, Callable[[], object]] = {

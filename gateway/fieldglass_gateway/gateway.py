@@ -60,7 +60,7 @@ class Gateway:
             self.health = Health(self.database, self._readings, self._workers)
             steps = {**self._intake(), **self._links(open_radio), **self._analysis(train_lstms), **self._outputs()}
             retention = Retention(self.database, config.disk_mb * 10**6, self._journal_readers, self._event_readers)
-            self.health.gauges["disk_mb"] = lambda: sum(retention.disk_bytes()) / 1e6
+            self.health.gauges["disk_mb"] = lambda: retention.used_bytes / 1e6
             steps |= {"housekeeping": retention.step, "health": self.health.record, "privacy": self._forget_old_frames}
 
             app = site_app(config, self.database, self._readings, self.health, note)

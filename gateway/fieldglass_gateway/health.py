@@ -22,7 +22,7 @@ _ALWAYS_COUNTED = (
     "frames_restored",
 )
 _LOSSES = {
-    "readings_dropped_undelivered": "readings were dropped before InfluxDB had them; raise `disk_mb`",
+    "readings_dropped_undelivered": "readings were dropped before InfluxDB or the gap filler had them; raise `disk_mb`",
     "events_dropped_undelivered": "results and alerts were dropped before InfluxDB or the broker had them",
     "influx_refused": "lines were refused by InfluxDB; they are listed under Set aside",
     "broker_dropped": "messages were dropped by the broker; raise its `max_queued_messages`",

@@ -21,7 +21,7 @@ from fieldglass.wafers.films import as_csv, simulate_films
 from ports import SerialDevice
 from servers import InfluxDb, Mosquitto, VictoriaMetrics
 from sites import Site
-from support import photo, wait_for
+from support import photo, refusal, wait_for
 
 
 @pytest.fixture
@@ -62,6 +62,12 @@ def test_100_000_readings_arrive_once_each_through_kills_and_outages(site_on, br
     assert sorted(float(row["value"]) for row in site.export()) == list(range(100_000))
     assert site.figure("received") == sum(map(site.figure, ("stored", "duplicate", "ignored", "rejected")))
     site.gateway.stop()
+
+
+@pytest.mark.parametrize("name", ["gateway.toml", "data/journal.db", "data/journal.db-wal", "readings.xlsx"])
+def test_export_refuses_the_gateways_own_files_and_a_workbook(name, site_on, broker):
+    site = site_on(broker)
+    assert name in refusal("export", "--config", site.config, "--out", site.folder / name)
 
 
 def test_a_full_disk_holds_back_acknowledgements(site_on, broker):
@@ -275,6 +281,7 @@ def test_damage_met_while_running_is_salvaged_unattended(site_on, broker):
 
 def test_the_page_refuses_other_sites_and_wants_its_token(site_on, broker):
     site = site_on(broker).start()
+    assert urllib.request.urlopen(site.gateway.url).headers["X-Content-Type-Options"] == "nosniff"
     assert status_of(site.gateway.url) == 200 and status_of(f"{site.gateway.url}api/sensors?limit=-1") == 400
     assert (
         status_of(site.gateway.url, Host="rebound.invalid")

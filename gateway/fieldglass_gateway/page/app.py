@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
+from pydantic_core import to_json
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.middleware import Middleware
 from starlette.requests import Request
-from starlette.responses import FileResponse, JSONResponse, Response, StreamingResponse
+from starlette.responses import FileResponse, Response, StreamingResponse
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
@@ -32,22 +33,20 @@ def site_app(
         set_aside = [
             {"time": rfc3339(time_us), "source": source, "reason": reason} for time_us, source, reason in rejects
         ]
-        return JSONResponse({"format": 1, "site": config.site, "note": note, "set_aside": set_aside, **health.report()})
+        return _json({"format": 1, "site": config.site, "note": note, "set_aside": set_aside, **health.report()})
 
     def health_check(_: Request) -> Response:
         report = health.report()
-        return JSONResponse(report, 200 if report["ok"] else 503)
+        return _json(report, 200 if report["ok"] else 503)
 
     def cameras(_: Request) -> Response:
-        return JSONResponse({"cameras": picture_views.cameras(database)})
+        return _json({"cameras": picture_views.cameras(database)})
 
     def camera(request: Request) -> Response:
-        return JSONResponse(
-            {"frames": picture_views.frames_of(database, request.path_params["name"], *_older(request))}
-        )
+        return _json({"frames": picture_views.frames_of(database, request.path_params["name"], *_older(request))})
 
     def retina(request: Request) -> Response:
-        return JSONResponse({"frames": picture_views.screenings(database, *_older(request))})
+        return _json({"frames": picture_views.screenings(database, *_older(request))})
 
     def picture(request: Request) -> Response:
         for frame in database.rows("SELECT id, camera, suffix FROM frames WHERE id = ?", _id(request)):
@@ -57,7 +56,7 @@ def site_app(
         raise HTTPException(404, "There is no such picture.")
 
     def wafers(_: Request) -> Response:
-        return JSONResponse({"wafers": picture_views.wafers(database)})
+        return _json({"wafers": picture_views.wafers(database)})
 
     def contour(request: Request) -> Response:
         for (png,) in database.rows("SELECT contour FROM wafers WHERE id = ? AND contour NOT NULL", _id(request)):
@@ -65,13 +64,13 @@ def site_app(
         raise HTTPException(404, "There is no such contour map.")
 
     def links(_: Request) -> Response:
-        return JSONResponse(link_views.links(database, config))
+        return _json(link_views.links(database, config))
 
     def sensors(request: Request) -> Response:
         offset, limit = _whole_number(request, "offset", 0, 10**9), _whole_number(request, "limit", 24, 100)
         choice = request.query_params.get("q", ""), slice(offset, offset + limit)
         points = _whole_number(request, "points", 120, 2000)
-        return JSONResponse(sensor_views.listing(database, readings.catalogue, health.sensor_states(), *choice, points))
+        return _json(sensor_views.listing(database, readings.catalogue, health.sensor_states(), *choice, points))
 
     def series_of(request: Request) -> int:
         if _id(request) >= len(readings.catalogue.names):
@@ -81,7 +80,7 @@ def site_app(
     def sensor(request: Request) -> Response:
         series, catalogue = series_of(request), readings.catalogue
         about = {"id": series, "name": "/".join(catalogue.names[series]), "time": rfc3339(catalogue.last_us[series])}
-        return JSONResponse(about | sensor_views.over_time(database, series, *_span(request)))
+        return _json(about | sensor_views.over_time(database, series, *_span(request)))
 
     def sensor_csv(request: Request) -> Response:
         pieces = export(database, [series_of(request)], _span(request), bool(_whole_number(request, "details", 0, 1)))
@@ -103,6 +102,11 @@ def site_app(
         Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
     ]
     return Starlette(routes=routes, middleware=[Middleware(Guard, config=config.page)])
+
+
+def _json(content: object, status: int = 200) -> Response:
+    """Starlette's own encoder is several times slower, and fails on an interval that has overflowed."""
+    return Response(to_json(content, inf_nan_mode="null"), status, media_type="application/json")
 
 
 def _id(request: Request) -> int:

@@ -3,10 +3,10 @@
 import hmac
 from urllib.parse import urlsplit
 
-from starlette.middleware.base import BaseHTTPMiddleware, RequestResponseEndpoint
+from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, RedirectResponse, Response
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from fieldglass.config.gateway import Page
 from fieldglass.config.shared import is_loopback
@@ -20,26 +20,28 @@ _HEADERS = {
 }
 
 
-class Guard(BaseHTTPMiddleware):
+class Guard:
     def __init__(self, app: ASGIApp, config: Page) -> None:
-        super().__init__(app)
+        self._app = app
         self._token = config.token.get_secret_value() if config.token else None
 
-    async def dispatch(self, request: Request, call_next: RequestResponseEndpoint) -> Response:
-        response = self._intercept(request) or await call_next(request)
-        response.headers.update(_HEADERS)
-        return response
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_guarded(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(_HEADERS)
+            await send(message)
+
+        answer = self._intercept(Request(scope)) or self._app
+        await answer(scope, receive, send_guarded)
 
     def _intercept(self, request: Request) -> Response | None:
         host, origin = request.headers.get("host", ""), request.headers.get("origin")
         if origin is not None and origin.partition("://")[2] != host:
             return PlainTextResponse("Requests from other sites are refused.", 403)
-        if self._token is None:  # a name that is not loopback's can only be DNS rebinding
-            return (
-                None
-                if _names_loopback(host)
-                else PlainTextResponse("Open this page as localhost, or set `page.token`.", 403)
-            )
+        if self._token is None:
+            if _names_loopback(host):  # any other name can only be DNS rebinding
+                return None
+            return PlainTextResponse("Open this page as localhost, or set `page.token`.", 403)
         if self._is_token(request.query_params.get("token")):
             response = RedirectResponse("/", 303)
             response.set_cookie(_COOKIE, self._token, httponly=True, samesite="lax")

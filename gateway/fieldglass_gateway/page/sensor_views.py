@@ -1,6 +1,7 @@
 """What the API says of sensors: a page of them at a glance, or one over any span of time."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,11 +21,10 @@ def listing(
     database: Database, catalogue: Catalogue, states: Mapping[str, str], search: str, page: slice, points: int
 ) -> dict[str, Any]:
     """Those that need attention come first."""
-    names, search = list(map("/".join, catalogue.names[:])), search.casefold()
-    matching = sorted(
-        (name not in states, name, series) for series, name in enumerate(names) if search in name.casefold()
-    )
-    shown = [series for _, _, series in matching[page]]
+    names, in_order = _index(catalogue, len(catalogue.names))
+    search = search.casefold()
+    matching = [series for series, folded in in_order if search in folded]
+    shown = sorted(matching, key=lambda series: names[series] not in states)[page]
     with database.read() as reader:
         listed = [
             {
@@ -38,6 +38,13 @@ def listing(
             for series, records in zip(shown, history.read_latest(reader, shown, points), strict=True)
         ]
     return {"total": len(matching), "sensors": listed}
+
+
+@lru_cache(maxsize=1)
+def _index(catalogue: Catalogue, count: int) -> tuple[list[str], list[tuple[int, str]]]:
+    """The first `count` names; and, in their alphabetical order, each series with its name as a search sees it."""
+    names = list(map("/".join, catalogue.names[:count]))
+    return names, [(series, names[series].casefold()) for series in sorted(range(count), key=names.__getitem__)]
 
 
 def over_time(database: Database, series: int, first_us: int, last_us: int) -> dict[str, Any]:

@@ -14,9 +14,10 @@ class Catalogue:
         self.last_us: list[int] = [row[2] for row in rows]
         self.last_value: list[float | None] = [row[3] for row in rows]
         self.ids = {name: series for series, name in enumerate(self.names)}
-        for series, time, value in history.latest_of(history.unfiled(connection))[["series", "time", "value"]].tolist():
-            if time >= self.last_us[series]:
-                self.last_us[series], self.last_value[series] = time, value
+        for batch in history.unfiled(connection):
+            for series, time, value in history.latest_of(batch)[["series", "time", "value"]].tolist():
+                if time >= self.last_us[series]:
+                    self.last_us[series], self.last_value[series] = time, value
 
     def add(self, writer: sqlite3.Connection, name: tuple[str, str]) -> int:
         series = self.ids[name] = len(self.names)

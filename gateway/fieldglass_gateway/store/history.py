@@ -13,6 +13,7 @@ from fieldglass_gateway.store.database import Database
 
 ALL_TIME = (-(2**62), 2**62)
 _RECORDS_PER_ROUND, _BATCHES_PER_ROUND = 250_000, 500
+_RECORDS_PER_CHUNK = 2000  # a chunk is unpacked whole, however little of it is wanted
 
 Hour = tuple[int, int, int, float, float, float]
 """Series, start, count, total, lowest and highest."""
@@ -27,7 +28,8 @@ def regroup(database: Database, everything: bool = False) -> bool:
         position, records = journal.read_after(reader, database.cursor(cursors.HISTORY), _RECORDS_PER_ROUND)
     chunks = [
         (int(chunk["series"][0]), int(chunk["time"].min()), int(chunk["time"].max()), journal.pack(chunk, level=1))
-        for chunk in by_series(records)
+        for own in by_series(records)
+        for chunk in (own[first : first + _RECORDS_PER_CHUNK] for first in range(0, len(own), _RECORDS_PER_CHUNK))
     ]
     hours, latest = hours_of(records), latest_of(records)[["time", "value", "series"]].tolist()
     with database.write() as writer:
@@ -45,8 +47,9 @@ def regroup(database: Database, everything: bool = False) -> bool:
     return True
 
 
-def unfiled(connection: sqlite3.Connection) -> Array:
-    return journal.read_after(connection, cursors.position(connection, cursors.HISTORY))[1]
+def unfiled(connection: sqlite3.Connection) -> Iterator[Array]:
+    """A batch at a time, since a backlog may be larger than memory."""
+    return (batch for _, batch in journal.batches_after(connection, cursors.position(connection, cursors.HISTORY)))
 
 
 def read(connection: sqlite3.Connection, spans: Sequence[tuple[int, int, int]]) -> Iterator[Array]:
@@ -76,8 +79,10 @@ def read_latest(connection: sqlite3.Connection, ids: Sequence[int], enough: int)
 
 
 def _unfiled_of(connection: sqlite3.Connection, ids: Sequence[int]) -> list[Array]:
-    newest = unfiled(connection)
-    chunks = {int(chunk["series"][0]): chunk for chunk in by_series(newest[np.isin(newest["series"], ids)])}
+    is_wanted = np.zeros(max(ids, default=0) + 2, bool)  # the last stands for all higher series
+    is_wanted[list(ids)] = True
+    newest = joined([batch.compress(is_wanted.take(batch["series"], mode="clip")) for batch in unfiled(connection)])
+    chunks = {int(chunk["series"][0]): chunk for chunk in by_series(newest)}
     return [chunks.get(series, newest[:0]) for series in ids]
 
 

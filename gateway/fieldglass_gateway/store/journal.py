@@ -2,6 +2,7 @@
 
 import sqlite3
 import zlib
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -28,13 +29,18 @@ def append(database: Database, records: Array) -> None:
             writer.execute("INSERT INTO journal VALUES (NULL, ?, ?)", (len(records), pack(records)))
 
 
-def read_after(connection: sqlite3.Connection, position: int, enough: float = float("inf")) -> tuple[int, Array]:
+def batches_after(connection: sqlite3.Connection, position: int) -> Iterator[tuple[int, Array]]:
+    for row, blob in connection.execute("SELECT id, records FROM journal WHERE id > ?", [position]):
+        yield row, unpack(blob)
+
+
+def read_after(connection: sqlite3.Connection, position: int, enough: int) -> tuple[int, Array]:
     """Whole batches until there are `enough` records, and the position of the last."""
     batches, count = [], 0
-    for row, blob in connection.execute("SELECT id, records FROM journal WHERE id > ?", [position]):
+    for row, batch in batches_after(connection, position):
         position = row
-        batches.append(unpack(blob))
-        if (count := count + len(batches[-1])) >= enough:
+        batches.append(batch)
+        if (count := count + len(batch)) >= enough:
             break
     return position, joined(batches)
 

@@ -15,11 +15,14 @@ class Retention:
     ):
         self._database, self._cap_bytes = database, cap_bytes
         self._journal_readers, self._event_readers = [cursors.HISTORY, *journal_readers], event_readers
+        self.used_bytes = sum(self.disk_bytes())
+        """As of the latest step."""
 
     def step(self) -> float:
         regrouped = history.regroup(self._database)
         self._drop_finished()
-        if sum(self.disk_bytes()) <= self._cap_bytes:
+        self.used_bytes = sum(self.disk_bytes())
+        if self.used_bytes <= self._cap_bytes:
             return 0.0 if regrouped else 2.0
         history.regroup(self._database, everything=True)  # so that the roll-ups count what is about to go
         self._drop_finished()
@@ -83,9 +86,8 @@ class Retention:
                 (database.cursor(cursors.HISTORY), self._cut_of("journal")),
             ).fetchall()
             writer.executemany("DELETE FROM journal WHERE id = ?", [batch[:1] for batch in oldest])
-            if cursors.INFLUX in self._journal_readers:
-                delivered = database.cursor(cursors.INFLUX)
-                database.count({"readings_dropped_undelivered": sum(count for id, count in oldest if id > delivered)})
+            seen_by_all = min(map(database.cursor, self._journal_readers))
+            database.count({"readings_dropped_undelivered": sum(count for id, count in oldest if id > seen_by_all)})
         return bool(oldest)
 
     def _drop_oldest(self, table: str) -> bool:
