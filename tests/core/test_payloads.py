@@ -55,6 +55,8 @@ def test_the_shared_samples():
         ("shellies/x/relay/0", "on", {"shellies/x/relay/0": 1}),
         ("s", "temp=21.5 hum=40", {"s/temp": 21.5, "s/hum": 40}),
         ("s", "temp=21,5;hum=40", {"s/temp": 21.5, "s/hum": 40}),
+        ("s", "Temp: 21,5C, Hum: 40,5, Wind: 3", {"s/Temp": 21.5, "s/Hum": 40.5, "s/Wind": 3}),
+        ("s", "energy=1,234.5 rgb=255,128,0 x=1,y=2", {"s/x": 1, "s/y": 2}),
         ("s", "Temp: 21.5C, Hum: 40%", {"s/Temp": 21.5, "s/Hum": 40}),
         ("lp", 'air,at=N\\ 1 co2=612i,ok=t,note="a=1, b=2"', {"lp/air/N 1/co2": 612, "lp/air/N 1/ok": 1}),
         (
@@ -104,6 +106,7 @@ def test_what_is_no_reading_is_ignored(topic, payload):
         ("[" * 100_000, "broken"),
         ("1" * 1_000_001, "over 1000000 bytes"),
         ('{"%s": 1}' % ("k" * 600), "name is over"),
+        ('{"x": 1, "%s": "word"}' % ("k" * 600), "name is over"),
         (b"\xff\xd8\xff", "UTF-8"),
         ("21,5", "no usable number"),
         ("a" * 999_999, "no usable number"),

@@ -11,10 +11,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fieldglass.config.gateway import Sensors
-from fieldglass.readings.records import records
+from fieldglass.readings.records import Kind, records
 from fieldglass.times import HOUR, SECOND, Moment, now_us
 from fieldglass_gateway.intake.batch import Message
 from fieldglass_gateway.intake.readings import ReadingIntake
+from fieldglass_gateway.outputs import csv_export
 from fieldglass_gateway.outputs.csv_export import export
 from fieldglass_gateway.store import events, history, journal
 from fieldglass_gateway.store.database import Database
@@ -67,9 +68,15 @@ def test_each_distinct_reading_is_stored_once_in_any_order(tmp_path_factory, ste
     )
 
 
-def test_a_redelivered_message_with_no_time_is_a_duplicate_but_an_equal_new_one_is_not(database):
+@pytest.mark.parametrize("clock_is_unset", [False, True])
+def test_a_redelivered_message_with_no_time_is_a_duplicate_but_an_equal_new_one_is_not(
+    clock_is_unset, database, monkeypatch
+):
+    monkeypatch.setattr(clock, "is_in_doubt", lambda: clock_is_unset)
     ReadingIntake(database, Sensors()).take([message(packet_id=1, x=5), message(packet_id=2, x=5)])
     ReadingIntake(database, Sensors()).take([message(packet_id=number, redelivered=True, x=5) for number in (2, 3)])
+    clock_is_unset = False
+    ReadingIntake(database, Sensors()).release_held()
     assert len(exported(database)) == 3 and database.counters()["duplicate"] == 1
 
 
@@ -132,16 +139,40 @@ def fill_journal(database, batches, size=2000):
         journal.append(database, records(np.zeros(size), times, np.random.default_rng(batch).random(size)))
 
 
+def test_an_export_is_the_same_in_small_rounds_and_holds_no_transaction_open(database, monkeypatch):
+    fill_journal(database, 5)
+    ReadingIntake(database, Sensors()).take([message(topic, ts=T0, x=1) for topic in "az"])
+    on_the_hour = (T0 * SECOND // HOUR + 1) * HOUR
+    journal.append(database, records([0], [on_the_hour - 1], [9], kind=Kind.FILLED, period_s=1))  # covered, from after
+    journal.append(database, records([1], [on_the_hour], [9], kind=Kind.FILLED, period_s=1))
+    history.regroup(database, everything=True)
+    whole = "".join(export(database, details=True))
+    assert whole.count("measured,,,,") == 10_003 and whole.count("filled,9.0,9.0,general-lstm,") == 1
+
+    monkeypatch.setattr(csv_export, "_READINGS_PER_ROUND", 1000)
+    pieces = []
+    for piece in export(database, details=True):
+        pieces.append(piece)
+        database.count({"pieces": 1})
+        with closing(sqlite3.connect(database.path, timeout=0)) as other:
+            [is_busy, *_] = other.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+        assert not is_busy
+    assert "".join(pieces) == whole and len(pieces) > 5
+
+
+@pytest.mark.parametrize("reader", ["influx", "filler"])
 @pytest.mark.parametrize("delivered", [True, False])
-def test_the_disk_cap_takes_raw_history_first_keeps_roll_ups_and_counts_what_was_never_delivered(delivered, database):
+def test_the_disk_cap_takes_raw_history_first_keeps_roll_ups_and_counts_what_was_never_delivered(
+    delivered, reader, database
+):
     fill_journal(database, 100)
-    database.advance("influx", 101 * delivered)
-    retention = Retention(database, 1_000_000, ["influx"], [])
+    database.advance(reader, 101 * delivered)
+    retention = Retention(database, 1_000_000, [reader], [])
     while retention.step() == 0:
         pass
     assert sum(retention.disk_bytes()) <= 1_000_000
     assert database.rows("SELECT sum(count) FROM hours") == [(200_001,)]
-    undelivered = journal.waiting(database, "influx")[1] + database.counters()["readings_dropped_undelivered"]
+    undelivered = journal.waiting(database, reader)[1] + database.counters()["readings_dropped_undelivered"]
     assert undelivered == (0 if delivered else 200_001)
     database.close()
     assert database.path.stat().st_size <= 1_000_000

@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from fieldglass.errors import InputError
-from fieldglass.readings.values import Reading, number_of, time_of
+from fieldglass.readings.values import MAX_NAME_LENGTH, Reading, number_of, time_of
 from fieldglass.times import SECOND
 
 MAX_DEPTH = 16
@@ -38,6 +38,8 @@ def json_readings(topic: str, document: dict[str, Any] | list[Any], now_us: int)
 
 @lru_cache(maxsize=10_000)
 def _role(key: str) -> int:
+    if len(key) > MAX_NAME_LENGTH:  # refused here, so that the cache never holds it
+        raise InputError(f"a key's name is over {MAX_NAME_LENGTH} characters")
     return _ROLE_OF.get(re.sub(r"[-_ @]", "", key.lower()), _VALUE)
 
 
@@ -126,13 +128,12 @@ def _senml_readings(topic: str, pack: list[dict[str, Any]], now_us: int) -> list
         if not field:
             field = re.split("[:/]", prefix)[-1]
             prefix = prefix.removesuffix(field).rstrip(":/")
-        seconds = resolved(record, "t")
-        time = (
-            time_of(seconds)
-            if seconds >= _SENML_RELATIVE_BELOW
-            else now_us + round(seconds * SECOND)
-            if seconds
-            else None
-        )
+        time = _senml_time(resolved(record, "t"), now_us)
         readings.append((f"{topic}/{prefix}" if prefix else topic, field or "value", resolved(record, key), time))
     return readings
+
+
+def _senml_time(seconds: float, now_us: int) -> int | None:
+    if seconds >= _SENML_RELATIVE_BELOW:
+        return time_of(seconds)
+    return now_us + round(seconds * SECOND) if seconds else None

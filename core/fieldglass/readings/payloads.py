@@ -9,11 +9,10 @@ from fieldglass.errors import InputError
 from fieldglass.readings import topics
 from fieldglass.readings.documents import json_readings
 from fieldglass.readings.text import text_readings
-from fieldglass.readings.values import Reading, number_of
+from fieldglass.readings.values import MAX_NAME_LENGTH, Reading, number_of
 from fieldglass.times import SECOND
 
 MAX_PAYLOAD_BYTES = 1_000_000
-MAX_NAME_LENGTH = 512
 _MOST_AHEAD_US = 600 * SECOND
 _PRESENCE = re.compile(
     rb'\s*("|\{\s*"stat(e|us)"\s*:\s*")?(online|offline|connected|disconnected)("\s*\}?)?\s*', re.IGNORECASE
@@ -29,6 +28,8 @@ class Parsed(NamedTuple):
 
 def parse(topic: str, payload: bytes, now_us: int, earliest_us: int, retained: bool = False) -> Parsed:
     """Stated times before `earliest_us`, or well after `now_us`, come from a clock that was never set."""
+    if len(topic) > MAX_NAME_LENGTH:
+        return Parsed("rejected", f"the topic is over {MAX_NAME_LENGTH} characters", [])
     about = topics.describe(topic)
     if about.ignored_as:
         return Parsed("ignored", about.ignored_as, [])
@@ -55,8 +56,6 @@ def parse(topic: str, payload: bytes, now_us: int, earliest_us: int, retained: b
 def _readings(topic: str, about: topics.Topic, payload: bytes, now_us: int) -> list[Reading]:
     if len(payload) > MAX_PAYLOAD_BYTES:
         raise InputError(f"the message is over {MAX_PAYLOAD_BYTES} bytes")
-    if len(topic) > MAX_NAME_LENGTH:
-        raise InputError(f"the topic is over {MAX_NAME_LENGTH} characters")
     try:
         text = payload.decode("utf-8-sig").strip("\0 \t\r\n")  # C firmware often sends its string's terminator
     except UnicodeDecodeError:

@@ -5,13 +5,15 @@ import re
 from fieldglass.readings.documents import json_readings
 from fieldglass.readings.values import Reading, number_of, time_of
 
-_WORD = r"(?:[^\\,= ]|\\.)+"
-_FIELD = rf'({_WORD})=("(?:[^"\\]|\\.)*"|[^", ]+)'
+# Runs are matched whole: a group repeated for each character costs the matcher over 100 bytes a character.
+_WORD = r"(?=[^,= ])[^\\,= ]*(?:\\.[^\\,= ]*)*"
+_FIELD = rf'({_WORD})=("[^"\\]*(?:\\.[^"\\]*)*"|[^", ]+)'
 _POINT = re.compile(
     rf"(?P<measurement>{_WORD})(?P<tags>(?:,{_WORD}={_WORD})*)"
     rf" +(?P<fields>{_FIELD}(?:,{_FIELD})*)(?: +(?P<time>\d{{1,19}}))?"
 )
-_PAIR = re.compile(r'(?<![\w.])([^\W\d][\w.]*) ?[=:] ?("[^"]*"|-?\d+,\d+(?![^\s;])|[^\s,;&|]+)')
+# A comma before a digit is part of the value, so 21,5 is never cut to 21, nor 1,234.5 to 1.
+_PAIR = re.compile(r'(?<![\w.])([^\W\d][\w.]*) ?[=:] ?("[^"]*"|[^\s,;&|]+(?:,\d[^\s,;&|]*)*)')
 _BOOLEANS = {"t": "1", "f": "0"}
 
 

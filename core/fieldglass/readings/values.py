@@ -11,6 +11,7 @@ from fieldglass.times import SECOND, to_us
 Reading: TypeAlias = tuple[str, str, float, int | None]
 """Sensor, field, value, and the time if the message states one. A plain tuple, as intake makes millions."""
 
+MAX_NAME_LENGTH = 512
 NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _QUANTITY = re.compile(
     rf"\s*({NUMBER})(?:\s?[%°µ][^\d\s]{{0,5}}|\s[A-Za-z][A-Za-z/²³]{{0,5}}3?|[CFVAW]|[hk]Pa|[cm]m|pp[mb])?\s*"

@@ -2,10 +2,7 @@
 
 import itertools
 import sqlite3
-import zlib
-from array import array
 from collections import defaultdict
-from functools import cached_property
 from typing import NamedTuple
 
 from fieldglass.config.gateway import Sensors
@@ -16,7 +13,6 @@ from fieldglass_gateway.store import history, journal
 from fieldglass_gateway.store.catalogue import Catalogue
 from fieldglass_gateway.store.database import Database
 
-_RECEIPT_BATCHES_KEPT, _RECEIPTS_CHECKED = 64, 10_000
 _MOST_READINGS_PER_INSTANT = 32  # more than this, and the sensor's clock has stopped
 _SAME_INSTANT_US = 10_000
 
@@ -46,7 +42,6 @@ class Batch:
         self._earliest_us, self._max_series = config.earliest_us, config.max_series
         self._rows: list[tuple[int, int, float]] = []
         self._late: dict[int, list[_Late]] = defaultdict(list)
-        self._receipts = array("Q")
         self._received = self._ignored = 0
         self._stored: set[int] = set()
         self._rejects: dict[int, tuple[str, str, bytes]] = {}
@@ -60,7 +55,7 @@ class Batch:
             self._ignored += 1
         elif status == "rejected":
             self._rejects[self._received] = message.topic, reason or "", message.payload
-        elif not self._was_stored_before(message):
+        else:
             self._add_readings(message, readings, arrived_us)
 
     def write_to(self, database: Database) -> None:
@@ -68,11 +63,6 @@ class Batch:
             self._place_late_readings()
         if self._rows:
             journal.append(database, records(*map(list, zip(*self._rows, strict=True))))
-        if self._receipts:
-            row = (
-                self._writer.execute("INSERT INTO receipts VALUES (NULL, ?)", [self._receipts.tobytes()]).lastrowid or 0
-            )
-            self._writer.execute("DELETE FROM receipts WHERE id <= ?", [row - _RECEIPT_BATCHES_KEPT])
         database.set_aside(list(self._rejects.values()))
         outcomes = {
             "stored": len(self._stored - self._rejects.keys()),
@@ -102,19 +92,6 @@ class Batch:
                 self._late[series].append(_Late(self._received, time_us, value, arrived_us))
         if len(self._rows) > count:
             self._stored.add(self._received)
-
-    def _was_stored_before(self, message: Message) -> bool:
-        """A broker resends what it saw no acknowledgement for. With no time in it, only the packet's id shows that."""
-        if not message.packet_id:
-            return False
-        receipt = message.packet_id << 32 | zlib.crc32(message.payload, zlib.crc32(message.topic.encode()))
-        self._receipts.append(receipt)
-        return message.redelivered and receipt in self._earlier_receipts
-
-    @cached_property
-    def _earlier_receipts(self) -> set[int]:
-        blobs = self._writer.execute("SELECT receipts FROM receipts ORDER BY id")
-        return set(array("Q", b"".join(blob for (blob,) in blobs))[-_RECEIPTS_CHECKED:])
 
     def _place_late_readings(self) -> None:
         """Another value for a time that is taken moves a microsecond on, as databases keep one value for each."""

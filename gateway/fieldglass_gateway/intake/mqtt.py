@@ -11,7 +11,7 @@ from PIL import ExifTags, Image
 from fieldglass.codec.frame import check_size
 from fieldglass.config.gateway import GatewayConfig, JpegCamera, Mqtt, WaferProbe
 from fieldglass.errors import InputError
-from fieldglass.readings.values import number_of
+from fieldglass.readings.values import MAX_NAME_LENGTH, number_of
 from fieldglass.times import Moment
 from fieldglass_gateway import wafers
 from fieldglass_gateway.intake.batch import Message
@@ -56,7 +56,7 @@ class MqttIntake:
         for_readings = []
         with self._database.write():
             for message in messages:
-                route = self._route(message.topic)
+                route = self._route(message.topic[: MAX_NAME_LENGTH + 1])  # so that the cache stays small
                 if route is True:
                     for_readings.append(message)
                 elif message.topic == _BROKER_DROPS:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from fieldglass.config.gateway import Sensors
 from fieldglass.times import Moment
 from fieldglass_gateway.intake.batch import Batch, Message
+from fieldglass_gateway.intake.receipts import without_repeats
 from fieldglass_gateway.store.catalogue import Catalogue
 from fieldglass_gateway.store.database import Database
 from fieldglass_hardware import clock
@@ -30,6 +31,7 @@ class ReadingIntake:
         """Returns once they are on disk."""
         now = Moment.now()
         with self._database.write(on_failure=self._forget) as writer:
+            messages = without_repeats(self._database, messages)
             if self.is_holding:
                 held = [
                     (now.boot, m.uptime_s, now.wall_us_at(m.uptime_s), m.topic, m.payload, m.retained) for m in messages
