@@ -1,20 +1,23 @@
-"""Times every command, the Python API and the HTTP API, on a usual input and on ten times that.
+"""Times every command, the Python API, the HTTP API and the live gateway, on a usual input and on ten times that.
 
-    PYTHONPATH=tests python benchmarks/everything.py [WORD...]
+    PYTHONPATH=tests python benchmarks/everything.py [commands|python|http|live [WORD...]]
 
-Words choose the cases whose names hold them. The inputs are made up here, so nothing was tuned to them. A floor is the
-library work that a case cannot avoid. `live` is intake.py's comparison and soak, which take six minutes.
+Words choose the commands whose names hold them. The inputs are made up here, so nothing was tuned to them. A floor is
+the library work that a case cannot avoid. `live` is intake.py, which takes a quarter of an hour.
 """
 
-import json
+import argparse
+import csv
+import sqlite3
 import subprocess
 import sys
 import tempfile
 import time
-import urllib.request
 from contextlib import closing
-from functools import partial
+from functools import cache, partial
+from itertools import islice
 from pathlib import Path
+from urllib.request import urlopen
 
 import cv2
 import numpy as np
@@ -25,21 +28,20 @@ from fieldglass.filling.engine import Engine
 from fieldglass.filling.lessons import LSTM_INPUTS, LSTM_UNITS, Lessons
 from fieldglass.filling.profiles import Beat
 from fieldglass.models.runner import Runner, runtime
-from fieldglass.readings.records import Method, records
-from fieldglass.times import DAY, HOUR, SECOND, now_us, rfc3339
+from fieldglass.readings.records import Method
+from fieldglass.times import DAY, HOUR, rfc3339
 from fieldglass.wafers.films import as_csv, simulate_films
-from fieldglass_gateway.store import history, journal
-from fieldglass_gateway.store.database import Database
 from fieldglass_training.sensors.synthetic import synthetic_series, with_gaps
-from servers import Mosquitto
-from sites import Site
-from support import FIELDGLASS, Service, photo, scene
+from servers import Mosquitto, Server
+from stored_site import stored_site
+from support import FIELDGLASS, photo, scene
 
 GROWTHS = 1, 10
-
-
-def is_wanted(name):
-    return any(word in name for word in sys.argv[1:]) or not sys.argv[1:]
+FLOORS = Path(__file__).with_name("floors.py")
+VIEWS = (
+    *("site", "cameras", "cameras/camera-2", "frames/1/restored", "retina", "wafers", "links"),
+    *("sensors", "sensors?q=f99", "sensors/0", "sensors/1", "sensors/0.csv"),
+)
 
 
 def pictures(folder, name, side, count):
@@ -90,27 +92,19 @@ def films(folder, count):
     return path
 
 
-def stored_site(folder, broker, sensors):
-    """Each sensor has 300 readings, and the first has a month of them."""
-    site = Site(folder / f"site-{sensors}", partial(Service, folder), broker).add("[sensors]\nfill = false")
-    month = now_us() - np.arange(31 * DAY, 0, -100_000 * SECOND // sensors)
-    with closing(Database(site.folder / "data")) as database:
-        with database.write() as writer:
-            writer.executemany("INSERT INTO series VALUES (?1, 's', 'f' || ?1, NULL, NULL)", zip(range(sensors)))
-        journal.append(database, records(0 * month, month, np.sin(month / DAY)))
-        for time_us in now_us() - np.arange(300, 0, -1) * SECOND:
-            journal.append(
-                database, records(np.arange(1, sensors), time_us, np.random.default_rng(0).random(sensors - 1))
-            )
-        while history.regroup(database, everything=True):
-            pass
-    return site
+def export_floor(config, folder):
+    """It starts from the rows that we have just exported."""
+    with closing(sqlite3.connect(database := config.with_name("plain.db"))) as plain, plain:
+        plain.execute("CREATE TABLE readings (time, sensor, value REAL, kind)")
+        with open(folder / "all.csv", newline="") as file:
+            plain.executemany("INSERT INTO readings VALUES (?, ?, ?, ?)", islice(csv.reader(file), 1, None))
+    return "export", database, folder / "floor.csv"
 
 
-def commands(folder, sites):
+def commands(folder, site_of, words):
     """By name: the arguments for an input `n` times the usual."""
     out, ridge = partial(tempfile.mkdtemp, dir=folder), ("--no-lstm", "--out", folder / "filled.csv")
-    config = "--config", sites[1].config
+    config = "--config", site_of(1).config
     sized = {
         "upscale, 10 pictures": lambda n: ("upscale", pictures(folder, "coffee", 128, 10 * n), "--out", out()),
         "masks, 30 pictures": lambda n: ("masks", pictures(folder, "astronaut", 400, 30 * n)),
@@ -121,7 +115,13 @@ def commands(folder, sites):
         "fill, 3000 rows": lambda n: ("fill", table(folder, 3000 * n, 20), *ridge),
         "fill, 20 sensors": lambda n: ("fill", table(folder, 3000, 20 * n), *ridge),
         "wafer check, 200 maps": lambda n: ("wafer", "check", films(folder, 200 * n)),
-        "export, 0.3 million readings": lambda n: ("export", "--config", sites[n].config, "--out", folder / "all.csv"),
+        "export, 0.3 million readings": lambda n: (
+            "export",
+            "--config",
+            site_of(n).config,
+            "--out",
+            folder / "all.csv",
+        ),
     }
     fixed = {
         "--help": lambda: ("--help",),
@@ -148,22 +148,30 @@ def commands(folder, sites):
         "train sensors, 20 x 3000": lambda: ("train", "sensors", table(folder, 3000, 20), "--out", out()),
         "train wafer, 200 maps": lambda: ("train", "wafer", films(folder, 200), "--out", out()),
     }
-    for name, arguments in sized.items():
-        if is_wanted(name):
-            print(f"{name}:", "; ten times: ".join(cost_of(arguments(n)) for n in GROWTHS), flush=True)
-    for name, arguments in fixed.items():
-        if is_wanted(name):
-            print(f"{name}: {cost_of(arguments())}", flush=True)
+    peers = {
+        "export": lambda n: export_floor(site_of(n).config, folder),
+        "fill, 3000": lambda n: ("fill", table(folder, 3000 * n, 20), folder / "floor.csv"),
+        "fill, 20": lambda n: ("fill", table(folder, 3000, 20 * n), folder / "floor.csv"),
+    }
+    for name in sized | fixed:
+        if words and not any(word in name for word in words):
+            continue
+        if name in fixed:
+            print(f"{name}: {cost_of(FIELDGLASS, *fixed[name]())}", flush=True)
+        for n in GROWTHS if name in sized else ():
+            costs = [cost_of(FIELDGLASS, *sized[name](n))]
+            costs += [cost_of(sys.executable, FLOORS, *peer(n)) for key, peer in peers.items() if name.startswith(key)]
+            print(f"{name}, times {n}:", "; floors.py: ".join(costs), flush=True)
 
 
-def cost_of(arguments):
+def cost_of(*command):
     """Through GNU time, since a child of this process would be charged with this process's peak memory."""
     with tempfile.NamedTemporaryFile("r") as report:
-        timed = ["time", "--output", report.name, "--format", "%e %U %S %M", FIELDGLASS, *map(str, arguments)]
+        timed = ["time", "--output", report.name, "--format", "%e %U %S %M", *map(str, command)]
         result = subprocess.run(timed, input="21.5", capture_output=True, text=True)
         assert result.returncode == 0, result.stderr
         wall_s, user_s, system_s, peak_kb = map(float, report.read().split())
-    return f"{wall_s:.1f} s, {user_s + system_s:.1f} s of CPU, {peak_kb / 1000:.0f} MB"
+    return f"{wall_s:.1f} s, {user_s + system_s:.2f} s of CPU, {peak_kb / 1000:.0f} MB"
 
 
 def best_ms(job, clock=time.process_time):
@@ -197,6 +205,8 @@ def python_api():
         for zoom in np.sqrt(GROWTHS):
             size = round(width * zoom), round(height * zoom)
             beside_its_floor(f"{name} at {size[0]}x{size[1]}", partial(work, photo(sample, *size)))
+    for growth in GROWTHS:
+        engine_step(1000 * growth)
 
 
 def engine_step(count):
@@ -234,31 +244,50 @@ def engine_step(count):
     beside_its_floor(f"a step of {count:,} sensors", step)
 
 
+class BareServer(Server):
+    def command(self):
+        return sys.executable, FLOORS, "serve", self.folder, self.port
+
+
 def http_api(site):
-    url = site.start().gateway.url
-    total = json.load(urllib.request.urlopen(f"{url}api/sensors"))["total"]
-    paths = "site", "cameras", "links", "sensors", "sensors?q=f99", "sensors/0", "sensors/1", "sensors/0.csv"
-    times = (
-        f"{path} {best_ms(lambda path=path: urllib.request.urlopen(f'{url}api/{path}').read(), time.perf_counter):.0f}"
-        for path in paths
-    )
-    print(f"HTTP with {total:,} sensors, in ms:", "; ".join(times), flush=True)
-    site.gateway.stop()
+    """The floor is a bare Starlette endpoint that has each answer ready in memory, so it reads no database."""
+    url, floor, files = f"{site.start().gateway.url}api", BareServer(site.folder / "answers"), {}
+    try:
+        for number, path in enumerate(VIEWS):
+            with urlopen(f"{url}/{path}") as answer:
+                files[path] = f"{number}.{answer.headers.get_content_subtype()}"
+                (floor.folder / files[path]).write_bytes(answer.read())
+        floor.start()
+        print(f"HTTP with {site.figure('series'):,} sensors and {site.figure('frames_restored'):,} frames")
+        for path, file in files.items():
+            ours_ms, floor_ms = fetching_ms(f"{url}/{path}"), fetching_ms(f"{floor.url}/{file}")
+            print(f"  {path}: {ours_ms:.1f} ms, {ours_ms / floor_ms:.1f} times the floor's {floor_ms:.1f}", flush=True)
+        print(f"  the gateway peaked at {site.figure('peak_memory_mb'):.0f} MB")
+    finally:
+        floor.stop()
+        site.gateway.stop()
+
+
+def fetching_ms(url):
+    return best_ms(lambda: urlopen(url).read(), time.perf_counter)
 
 
 if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("section", nargs="?", choices=("commands", "python", "http", "live"))
+    parser.add_argument("words", nargs="*")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         broker = Mosquitto(Path(scratch, "broker")).start()
+        site_of = cache(partial(stored_site, Path(scratch), broker))
+        sections = {
+            "http": lambda: [http_api(site_of(growth)) for growth in GROWTHS],
+            "commands": lambda: commands(Path(scratch), site_of, options.words),
+            "python": python_api,
+            "live": lambda: subprocess.run([sys.executable, Path(__file__).with_name("intake.py")], check=True),
+        }
         try:
-            sites = {n: stored_site(Path(scratch), broker, 1000 * n) for n in GROWTHS}
-            for site in sites.values() if is_wanted("HTTP") else ():
-                http_api(site)
-            commands(Path(scratch), sites)
+            for section in [options.section] if options.section else sections:
+                sections[section]()
         finally:
             broker.stop()
-    if is_wanted("Python API"):
-        python_api()
-    for growth in GROWTHS if is_wanted("step") else ():
-        engine_step(1000 * growth)
-    if is_wanted("live"):
-        subprocess.run([sys.executable, Path(__file__).with_name("intake.py")], check=True)

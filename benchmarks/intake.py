@@ -1,4 +1,4 @@
-"""Durable intake against two bridges that users would write, on one backlog; then 10,000 live sensors.
+"""Durable intake against two bridges that users would write, on one backlog; then 1,000 and 10,000 live sensors.
 
     PYTHONPATH=tests python benchmarks/intake.py [--messages N] [--soak SECONDS]
 
@@ -26,11 +26,12 @@ from influxdb_client import InfluxDBClient, Point, WriteOptions
 from influxdb_client.client.write_api import SYNCHRONOUS
 from paho.mqtt import client as paho
 
+from memory_log import MemoryLog
 from servers import InfluxDb, Mosquitto
 from sites import Site
 from support import Service, wait_for
 
-DEVICES, FIELDS = 2000, ("temperature", "humidity", "pressure", "battery", "co2")
+FIELDS = ("temperature", "humidity", "pressure", "battery", "co2")
 
 
 def bridge(style: str, port: int, url: str) -> None:
@@ -121,14 +122,11 @@ def backlog(folder: Path, count: int, fields: int) -> None:
     influx.stop()
 
 
-def soak(folder: Path, seconds: int) -> None:
+def soak(folder: Path, seconds: int, devices: int) -> None:
     broker, influx = Mosquitto(folder / "broker").start(), InfluxDb(folder / "influx").start()
     site = Site(folder / "site", partial(Service, folder), broker, "--influx", influx.url, "--topic", "s/#").start()
-    gateway, client, delays_s = (
-        psutil.Process(site.gateway.process.pid),
-        broker.client(lambda client: client.max_inflight_messages_set(0)),
-        [],
-    )
+    gateway, memory, delays_s = psutil.Process(site.gateway.process.pid), MemoryLog(), []
+    client = broker.client(lambda client: client.max_inflight_messages_set(0))
 
     def probe() -> None:
         for number in range(10**9):
@@ -144,23 +142,22 @@ def soak(folder: Path, seconds: int) -> None:
             if finished.wait(0.13):
                 return
 
-    rng, first, finished, samples = np.random.default_rng(0), int(time.time()) + 1, threading.Event(), []
+    rng, first, finished, cpu = np.random.default_rng(0), int(time.time()) + 1, threading.Event(), []
     prober = threading.Thread(target=probe)
     for second in range(first, first + seconds):
         if second == first + 10:  # once every series exists
             prober.start()
-        for device in np.flatnonzero(rng.random(DEVICES) > 0.02).tolist():  # so that there are gaps to fill
+        for device in np.flatnonzero(rng.random(devices) > 0.02).tolist():  # so that there are gaps to fill
             if device % 100 == 0:
-                time.sleep(max(second + device / DEVICES - time.time(), 0))
+                time.sleep(max(second + device / devices - time.time(), 0))
             client.publish(f"s/{device}", payload(second, device, len(FIELDS)), qos=1)
         with suppress(psutil.NoSuchProcess):  # the learner, which may end at any moment
-            family = gateway, *gateway.children()
-            samples.append((sum(cpu_s(one.pid) for one in family), sum(one.memory_info().rss for one in family) / 1e6))
+            cpu.append(sum(cpu_s(one.pid) for one in (gateway, *gateway.children())))
+        memory.sample(gateway.pid)
     finished.set()
     prober.join()
-    cpu, memory_mb = np.array(samples).T
-    print(f"soak: {(cpu[-1] - cpu[10]) / (seconds - 11):.0%} of a core; {influx.count('filled')} fills;", end=" ")
-    print("peak MB by quarter", [round(quarter.max()) for quarter in np.array_split(memory_mb, 4)], end="; ")
+    load = (cpu[-1] - cpu[10]) / (seconds - 11)
+    print(f"{devices * len(FIELDS):,} live sensors: {load:.0%} of a core; {influx.count('filled')} fills\n{memory}")
     print(f"publish to queryable: median {np.median(delays_s):.2f} s, p99 {np.percentile(delays_s, 99):.2f} s")
     site.gateway.stop()
     broker.stop()
@@ -176,6 +173,7 @@ if __name__ == "__main__":
     if options.bridge:
         bridge(options.bridge[0], int(options.bridge[1]), options.bridge[2])
     runs = [partial(backlog, count=options.messages, fields=fields) for fields in (1, 5) if options.messages]
-    for run in [*runs, partial(soak, seconds=options.soak)] if options.soak else runs:
+    runs += [partial(soak, seconds=options.soak, devices=devices) for devices in (200, 2000) if options.soak]
+    for run in runs:
         with tempfile.TemporaryDirectory() as scratch:
             run(Path(scratch))

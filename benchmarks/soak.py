@@ -17,9 +17,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, closing(Soak(Path(folder), 20, 2000, seed)) as soak:
         soak.run(60 * minutes, misfortune_s=15, calm_s=50)
         print("stored once each:", soak.verify(), "through", dict(soak.misfortunes))
-        print("peak MB by quarter:", [round(quarter.max()) for quarter in np.array_split(soak.memory_mb, 4)])
-        print(
-            "a second's readings are stored in {:.2f} s (median), {:.2f} s (p99)".format(
-                *np.percentile(soak.delays_s, (50, 99))
-            )
-        )
+        print(soak.memory)
+        median_s, worst_s = np.percentile(soak.delays_s, (50, 99))
+        print(f"a second's readings are stored in {median_s:.2f} s (median), {worst_s:.2f} s (p99)")

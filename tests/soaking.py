@@ -11,7 +11,6 @@ from contextlib import ExitStack, closing
 from functools import partial
 from unittest import mock
 
-import psutil
 from PIL import Image
 
 from fieldglass.config.loading import load
@@ -20,6 +19,7 @@ from fieldglass.config.nodes import add_node
 from fieldglass.wafers.films import as_csv, simulate_films
 from fieldglass_device.node import Node
 from fieldglass_gateway.store.database import Database
+from memory_log import MemoryLog
 from servers import InfluxDb, Mosquitto
 from sites import Site
 from support import Service, photo, scene, wait_for
@@ -36,7 +36,7 @@ time.time = lambda: time.time_ns() / 1e9
 class Soak:
     def __init__(self, folder, cameras, sensors, seed):
         self.folder, self.devices, self.rng = folder, sensors // len(FIELDS), random.Random(seed)
-        self.sent, self.misfortunes, self.delays_s, self.memory_mb = Counter(), Counter(), [], []
+        self.sent, self.misfortunes, self.delays_s, self.memory = Counter(), Counter(), [], MemoryLog()
         self._running = ExitStack()
         self.broker, self.influx = Mosquitto(folder / "broker").start(), InfluxDb(folder / "influx").start()
         for server in (self.broker, self.influx):
@@ -114,7 +114,7 @@ class Soak:
             if is_calm:
                 wait_for(lambda: self.site.figure("readings") >= self.sent["messages"] * len(FIELDS), 120)
                 self.delays_s.append(time.monotonic() - started)
-                self.memory_mb.append(psutil.Process(self.site.gateway.process.pid).memory_info().rss / 1e6)
+                self.memory.sample(self.site.gateway.process.pid)
                 # A publisher that repeats itself is not the gateway doubling, so none is left in flight.
                 wait_for(lambda sendings=sendings: all(sending.rc or sending.is_published() for sending in sendings))
 
