@@ -6,7 +6,6 @@ The HEVC column needs ffmpeg with libx265.
 """
 
 import argparse
-import json
 import math
 import shutil
 import subprocess
@@ -23,6 +22,7 @@ from fieldglass.pictures.files import find_pictures, read_rgb
 from fieldglass.pictures.quality import psnr_db
 from fieldglass.pictures.resize import lanczos
 from still_peers import AVIF, JPEG, WEBP, best_within, fewest_bytes
+from support import run_json
 
 LORA = Lora()
 
@@ -40,19 +40,7 @@ def peer_airtime_s(picture: Pixels, target_db: float) -> float:
 def replay(folder: Path, target_db: float, *options: str) -> dict[str, float]:
     """Fails unless every frame arrives at the PSNR asked for."""
     with tempfile.TemporaryDirectory() as out:
-        command = [
-            "fieldglass",
-            "link",
-            "replay",
-            str(folder),
-            "--psnr",
-            str(target_db),
-            "--out",
-            out,
-            "--json",
-            *options,
-        ]
-        totals = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
+        totals = run_json("link", "replay", folder, "--psnr", target_db, "--out", out, *options)
         for path in find_pictures([folder]):
             assert psnr_db(read_rgb(path), read_rgb(Path(out, f"{path.stem}.png"))) >= target_db
     return totals

@@ -1,5 +1,6 @@
 """What WebP, AVIF and JPEG stills need for a picture, each at its best downscale."""
 
+import bisect
 import io
 from collections.abc import Callable
 from typing import Any
@@ -29,11 +30,7 @@ def coded(picture: Pixels, codec: dict[str, Any], scale: float, quality: int) ->
 
 def lowest_quality(enough: Callable[[int], bool]) -> int:
     """The lowest setting from 0 to 100 that is `enough`, or 101."""
-    low, high = 0, 101
-    while low < high:
-        middle = (low + high) // 2
-        low, high = (low, middle) if enough(middle) else (middle + 1, high)
-    return low
+    return bisect.bisect_left(range(101), True, key=enough)
 
 
 def best_within(picture: Pixels, codec: dict[str, Any], budget: int, scales: tuple[float, ...] = SCALES) -> Pixels:

@@ -9,10 +9,12 @@ import typer
 
 from fieldglass.errors import FieldglassError, OutageError
 from fieldglass_cli import (
-    field,
+    doctor,
     filling,
     link,
+    nodes,
     pictures,
+    provision,
     scoring,
     site,
     training,
@@ -25,8 +27,9 @@ from fieldglass_cli.console import BAD_INPUT, command_group, complain
 app = command_group("Pictures and sensor readings from field sites with almost no bandwidth.")
 for commands in (training_sensors.app, training_vision.app):
     training.train.add_typer(commands)
-for commands in (site.app, field.app, pictures.app, filling.app, scoring.app, training.app):
+for commands in (site.app, provision.app, doctor.app, pictures.app, filling.app, scoring.app, training.app):
     app.add_typer(commands)
+app.add_typer(nodes.app, name="nodes")
 app.add_typer(link.app, name="link")
 app.add_typer(wafer.app, name="wafer")
 

@@ -18,7 +18,6 @@ _LOOK_EVERY_S = 0.5
 
 class Capture:
     def __init__(self, config: CameraConfig, camera: Camera, outbox: Outbox) -> None:
-        self.frames_taken = 0
         self._config, self._camera, self._outbox = config, camera, outbox
         self._last: Pixels | None = None
         self._sent_at = -math.inf
@@ -33,7 +32,7 @@ class Capture:
                 return None
             if not config.on_motion or self._is_news(picture, now - self._sent_at):
                 self._outbox.add_frame(picture)
-                self._sent_at, self.frames_taken = now, self.frames_taken + 1
+                self._sent_at = now
             self._last = picture if config.on_motion else None
         except InputError as error:
             log.warning("skipped a picture: %s", error)

@@ -5,6 +5,7 @@ import socket
 import pytest
 from PIL import Image
 
+from fieldglass.config.roles import load_either
 from fieldglass.config.shared import Radio
 from fieldglass_hardware import checks, clock
 from fieldglass_hardware.rfm9x import Rfm9x
@@ -113,6 +114,9 @@ def test_node_names_are_checked_and_the_last_node_can_go_and_come_back(tmp_path)
     assert "letters, digits" in refusal("nodes", "add", '../x"', *config)
     assert "already exists" in refusal("nodes", "add", "gateway", *config)
     assert "the nodes are camera-1" in refusal("nodes", "revoke", "x", *config)
+    run("nodes", "add", "door", *config)
+    assert len({load_either(tmp_path / f"{name}.toml").data_dir for name in ("node", "door")}) == 2
+    run("nodes", "revoke", "door", *config)
     old_key = (tmp_path / "keys/camera-1.key").read_text()
     run("nodes", "revoke", "camera-1", *config)
     assert run("nodes", "list", *config).stdout == ""
@@ -120,6 +124,13 @@ def test_node_names_are_checked_and_the_last_node_can_go_and_come_back(tmp_path)
     assert (tmp_path / "keys/camera-1.key").read_text() != old_key and len(
         run_json("nodes", "list", *config)["nodes"]
     ) == 1
+
+
+def test_adding_a_node_spares_the_key_of_one_that_was_renamed(tmp_path):
+    run("init", tmp_path, "--region", "EU868")
+    config = tmp_path / "gateway.toml"
+    config.write_text(config.read_text().replace('"camera-1"', '"weir"'))
+    assert "another node's key" in refusal("nodes", "add", "camera-1", "--config", config)
 
 
 @pytest.mark.parametrize("role", ["gateway", "node"])

@@ -36,6 +36,7 @@ def loaded(kind, text, folder):
         ('[radio]\nregion = "EU868"\nfrequency_mhz = 864.0\nspreading_factor = 12', "`radio.spreading_factor`"),
         ('[radio]\nregion = "US915"\nbandwidth_khz = 125', "`radio.bandwidth_khz`: set it to 500"),
         ('[[nodes]]\nname = "../up"\naddress = 1\nkey = "00"', "`nodes[1].name`"),
+        ('[[serial]]\nname = "a"\nport = "p"\nbaud = 9600115200', "`serial[1].baud`"),
         ("format = 2", "`format`: set it to 1"),
         ("= oops", "not valid TOML"),
     ],
@@ -44,6 +45,16 @@ def test_an_error_names_the_key_and_the_fix(text, words, tmp_path):
     with pytest.raises(SetupError) as caught:
         loaded(GatewayConfig, f'site = "s"\n{text}', tmp_path)
     assert words in str(caught.value) and "\n" not in str(caught.value)
+
+
+def test_the_wrong_file_is_called_what_it_is(tmp_path):
+    with pytest.raises(SetupError, match="this is a node's config"):
+        loaded(GatewayConfig, NODE, tmp_path)
+    with pytest.raises(SetupError, match="this is a gateway's config"):
+        loaded(NodeConfig, 'site = "s"\n[mqtt]\n[[nodes]]', tmp_path)
+    (tmp_path / "c.toml").write_text(NODE, "utf-16")
+    with pytest.raises(SetupError, match="not UTF-8"):
+        load(NodeConfig, tmp_path / "c.toml")
 
 
 def test_paths_lie_beside_the_file_and_secrets_never_print(tmp_path):

@@ -5,7 +5,6 @@ import multiprocessing
 import random
 import resource
 import signal
-import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -116,7 +115,7 @@ def wafer_files():
 
 
 def tables():
-    path = Path(tempfile.mkdtemp(), "table.csv")
+    path = Path("table.csv")
 
     def parse(data):
         path.write_bytes(data)
@@ -144,7 +143,8 @@ def fuzz(target):
 @pytest.mark.parametrize(
     "target", [radio_packets, frames, node_lines, mqtt_payloads, serial_lines, wafer_files, tables]
 )
-def test_no_crash_and_no_hang(target):
+def test_no_crash_and_no_hang(target, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     process = multiprocessing.get_context("fork").Process(target=fuzz, args=[target])
     process.start()
     process.join()

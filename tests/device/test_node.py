@@ -139,9 +139,8 @@ def test_motion_triggers_a_frame_and_light_does_not(change, taken, tmp_path):
     class Views:
         capture = iter([photo(), photo(), after]).__next__
 
-    capture = Capture(
-        Camera(on_motion=True, motion_gap_s=1e-6, interval_s=900), Views(), Outbox(Spool(tmp_path, 10**7), Budget(25))
-    )
+    spool = Spool(tmp_path, 10**7)
+    capture = Capture(Camera(on_motion=True, motion_gap_s=1e-6, interval_s=900), Views(), Outbox(spool, Budget(25)))
     for _ in range(3):
         capture.step()
-    assert capture.frames_taken == taken
+    assert spool.counts() == (taken, 0)

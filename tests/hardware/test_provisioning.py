@@ -1,6 +1,7 @@
 """No Pi boots here, so each file is checked by the tool that will read it."""
 
 import configparser
+import shutil
 import subprocess
 import sys
 import zipfile
@@ -12,6 +13,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from fieldglass.config.roles import load_either
 from fieldglass_hardware.provisioning.machine import Wifi
+from fieldglass_hardware.provisioning.wheels import conditional_needs
 from support import FIELDGLASS, ROOT, refusal, run, run_json
 
 CMDLINE = "console=serial0,115200 root=PARTUUID=4e639091-02 rootfstype=ext4 rootwait resize"
@@ -120,9 +122,49 @@ def test_a_node_gets_its_own_secrets_and_no_others(card, site, monkeypatch):
         config.wifi.password.get_secret_value() == "from the environment"
         and str(config.data_dir) == "/var/lib/fieldglass"
     )
-    assert [(site / f"keys/{name}.key").read_bytes() in everything_on(card) for name in ("camera-1", "other")] == [
-        True,
-        False,
+    assert [
+        (site / f"keys/{name}.key").read_bytes().strip() in everything_on(card) for name in ("camera-1", "other")
+    ] == [True, False]
+
+
+def test_a_gateway_gets_the_files_that_it_names_however_the_config_is_written(card, site):
+    (site / "ca.pem").write_text("a certificate")
+    (site / "gateway.toml").write_text(
+        """site = "farm"
+        nodes = [{ name = "a", address = 1, key = { file = "keys/camera-1.key" } }]
+        radio.region = "EU868"
+        influx.url = "https://db.invalid"
+        influx.ca_file = "ca.pem"
+        influx.token.file = "ca.pem"
+        [sensors.ranges]
+        model = [0, 1]"""
+    )
+    run("nodes", "add", "b", "--config", site / "gateway.toml")
+    keys = [node.key_bytes for node in load_either(site / "gateway.toml").nodes]
+    provision(card, site / "gateway.toml")
+    shutil.rmtree(site)
+    config = load_either(card / "fieldglass/config/gateway.toml")
+    assert [node.key_bytes for node in config.nodes] == keys and len(keys) == 2
+    assert config.influx.ca_file.read_text() == config.influx.token.get_secret_value() == "a certificate"
+
+
+def test_a_boards_broker_queues_as_the_composed_one_does():
+    def settings(path):
+        return dict(line.split() for line in (ROOT / path).read_text().splitlines() if line and line[0] != "#")
+
+    composed = settings("gateway/deploy/mosquitto.conf")
+    for left_to_debian in ("listener", "allow_anonymous", "password_file", "persistence", "persistence_location"):
+        del composed[left_to_debian]
+    assert settings("hardware/fieldglass_hardware/provisioning/files/mosquitto.conf") == composed
+
+
+def test_a_bundle_holds_what_the_board_needs_though_this_machine_does_not(tmp_path):
+    needs = 'old>=1; python_version < "3.11"', 'arm; platform_machine == "aarch64"', 'docs; extra == "docs"'
+    with zipfile.ZipFile(tmp_path / "a.whl", "w") as wheel:
+        wheel.writestr("a-1.dist-info/METADATA", "".join(f"Requires-Dist: {need}\n" for need in needs))
+    assert [[*conditional_needs(tmp_path / "a.whl", python)] for python in ("3.10", "3.13")] == [
+        ["old>=1", "arm"],
+        ["arm"],
     ]
 
 

@@ -59,7 +59,7 @@ class CodedFrame:
         head = self.coding | _HAS_SIZES * bool(self.sizes) | _HAS_SPOTS * bool(self.spots) | _MEASURED * self.measured
         head |= sum(bit for task, bit in _TASK_BITS.items() if task in self.tasks)
         sides = (*self.sizes.full, *self.sizes.coded) if self.sizes else ()
-        spots = [bytes([len(self.spots)]), *map(spot_bytes, self.spots)] if self.spots else []
+        spots = [bytes([len(self.spots)]), *map(_spot_bytes, self.spots)] if self.spots else []
         return b"".join([bytes([head]), self.check, *map(varint, sides), *spots, self.data])
 
     @classmethod
@@ -74,7 +74,7 @@ class CodedFrame:
         return cls(Coding(head & 3), sizes, source.read(), spots, check, bool(head & _MEASURED), tasks)
 
 
-def spot_bytes(spot: Spot) -> bytes:
+def _spot_bytes(spot: Spot) -> bytes:
     place = (spot.position * 3 + spot.plane) * len(SIDES_PX) + spot.size
     return varint(place) + spot.levels.to_bytes(1, "big", signed=True)
 

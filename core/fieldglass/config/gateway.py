@@ -3,7 +3,7 @@
 from datetime import date
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, Field, model_validator
@@ -90,10 +90,6 @@ class Models(Section):
     folder: LocalPath = Path("models")
 
 
-class Node(Identity):
-    pass
-
-
 class JpegCamera(Section):
     name: Name
     topic: TopicFilter
@@ -130,7 +126,7 @@ class GatewayConfig(Section):
     page: Page = Page()
     sensors: Sensors = Sensors()
     models: Models = Field({})  # type: ignore[assignment]  # validated late, so its folder lies beside the config
-    nodes: tuple[Node, ...] = ()
+    nodes: tuple[Identity, ...] = ()
     cameras: tuple[JpegCamera, ...] = ()
     serial: tuple[SerialPort, ...] = ()
     wafers: tuple[WaferProbe, ...] = ()
@@ -144,6 +140,13 @@ class GatewayConfig(Section):
     @property
     def subscriptions(self) -> list[str]:
         return topic_filters.fewest([*(self.mqtt.topics if self.mqtt else ()), *self.routes])
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_a_nodes(cls, given: Any) -> Any:
+        if isinstance(given, dict) and given.keys() >= Identity.model_fields.keys():
+            raise mistake("address", "this is a node's config; name the gateway's")
+        return given
 
     @model_validator(mode="after")
     def _keep_topics_apart(self) -> "GatewayConfig":

@@ -51,6 +51,8 @@ def read_settings(path: Path) -> dict[str, Any]:
         return tomli.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
         raise SetupError(f"cannot read {path}: {error.strerror}; `fieldglass init` writes a config") from None
+    except UnicodeError:
+        raise SetupError(f"{path} is not UTF-8 text; save it as that") from None
     except ValueError as error:
         raise SetupError(f"{path} is not valid TOML: {error}") from None
 

@@ -49,6 +49,7 @@ site = {site}
 name = {name}
 address = {address}
 key = {{ file = {key_file} }}
+data_dir = {data_dir}
 
 [camera]
 source = "picamera2"  # or "usb"; or "folder", with folder = "..."
@@ -61,6 +62,7 @@ _SHARED_WITH_NODES = {"region", "frequency_mhz", "bandwidth_khz", "spreading_fac
 def node_config(gateway: GatewayConfig, name: str, address: int, key_file: str, tasks: Sequence[str] = ()) -> str:
     """With the gateway's channel and broker, but not its login."""
     fields = {"site": gateway.site, "name": name, "address": address, "key_file": key_file, "tasks": list(tasks)}
+    fields["data_dir"] = f"{name}-data"  # or one node would send what another had spooled
     text, sections = _NODE.format_map({name: _toml(value) for name, value in fields.items()}), {}
     if gateway.radio:
         usual = Radio.model_validate({"region": gateway.radio.region}).model_dump(exclude={"region"})

@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from pydantic import Field, model_validator
 
@@ -55,6 +55,13 @@ class NodeConfig(Identity):
     camera: Camera | None = None
     frames: Frames = Frames()
     serial: tuple[SerialPort, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_a_gateways(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "nodes" in given:
+            raise mistake("nodes", "this is a gateway's config; name a node's")
+        return given
 
     @model_validator(mode="after")
     def _have_a_link(self) -> "NodeConfig":

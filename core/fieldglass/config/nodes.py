@@ -18,7 +18,7 @@ from fieldglass.link.packets import KEY_BYTES
 
 def add_node(path: Path, name: str, tasks: Sequence[str]) -> Path:
     """Returns the new node's config, which lies beside the gateway's."""
-    gateway, document = load(GatewayConfig, path), tomlkit.parse(path.read_text("utf-8-sig"))
+    gateway, document = _open(path)
     if name in [node.name for node in gateway.nodes] + [camera.name for camera in gateway.cameras]:
         raise SetupError(f"there is already a {name}; choose another name, or revoke that one")
     address = min(set(range(1, 256)) - {node.address for node in gateway.nodes}, default=None)
@@ -29,6 +29,8 @@ def add_node(path: Path, name: str, tasks: Sequence[str]) -> Path:
     check(NodeConfig, tomlkit.parse(text).unwrap() | {"key": key}, "the options do not make a node")
     if node_file.exists():
         raise SetupError(f"{node_file} already exists; remove it, or choose another name")
+    if any(entry["key"] == {"file": key_file} for entry in document.unwrap().get("nodes", ())):
+        raise SetupError(f"{key_file} is another node's key; choose another name")
 
     entry = tomlkit.parse(f'name = "{name}"\naddress = {address}\nkey = {{ file = "{key_file}" }}\n')
     if not document.get("nodes"):
@@ -40,14 +42,16 @@ def add_node(path: Path, name: str, tasks: Sequence[str]) -> Path:
 
 
 def revoke_node(path: Path, name: str) -> None:
-    names, document = (
-        [node.name for node in load(GatewayConfig, path).nodes],
-        tomlkit.parse(path.read_text("utf-8-sig")),
-    )
+    gateway, document = _open(path)
+    names = [node.name for node in gateway.nodes]
     if name not in names:
         raise SetupError(f"there is no node {name}; the nodes are {', '.join(names) or 'none'}")
     del document["nodes"][names.index(name)]
     _write_for_owner_of(path, {path: tomlkit.dumps(document)})
+
+
+def _open(path: Path) -> tuple[GatewayConfig, tomlkit.TOMLDocument]:
+    return load(GatewayConfig, path), tomlkit.parse(path.read_text("utf-8-sig"))
 
 
 def _write_for_owner_of(config: Path, files: dict[Path, str]) -> None:

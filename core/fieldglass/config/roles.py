@@ -3,12 +3,11 @@
 from pathlib import Path
 
 from fieldglass.config.gateway import GatewayConfig
-from fieldglass.config.loading import check, read_settings
+from fieldglass.config.loading import load, read_settings
 from fieldglass.config.node import NodeConfig
+from fieldglass.config.shared import Identity
 
 
 def load_either(path: Path) -> NodeConfig | GatewayConfig:
-    settings = read_settings(path)
-    origin = str(path), path.resolve().parent
-    is_a_nodes = settings.keys() & {"name", "address", "key"}
-    return check(NodeConfig, settings, *origin) if is_a_nodes else check(GatewayConfig, settings, *origin)
+    is_a_nodes = read_settings(path).keys() & Identity.model_fields.keys()
+    return load(NodeConfig, path) if is_a_nodes else load(GatewayConfig, path)

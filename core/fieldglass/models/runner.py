@@ -26,6 +26,10 @@ class Compute:
     delegate: str | None = None
     """An accelerator's library, such as libedgetpu.so.1."""
 
+    def __post_init__(self) -> None:
+        if self.threads < 1:
+            raise SetupError(f"a model cannot run on {self.threads} threads; give it one or more")
+
 
 class Runner:
     """Takes and returns floats whatever the model's precision. Not for two threads at once."""

@@ -1,28 +1,27 @@
 """A config as the board needs it: with every file that it names beside it, and its data where the service may write."""
 
 import logging
-import os
 from collections.abc import MutableMapping
 from pathlib import Path
 from typing import Any
 
 import tomlkit
+from pydantic import SecretStr
 
 from fieldglass.config.gateway import GatewayConfig
+from fieldglass.config.loading import Section
 from fieldglass.config.node import NodeConfig
 from fieldglass.config.shared import is_loopback
 from fieldglass.errors import SetupError
 
 log = logging.getLogger(__name__)
 
-_FILE_SETTINGS = ("ca_file", "model", "site_model")
-
 
 def config_files(path: Path, config: NodeConfig | GatewayConfig, broker_host: str | None) -> dict[str, bytes]:
     """By path below /etc/fieldglass. A node gets its own key and no other."""
     document, files = tomlkit.parse(path.read_text("utf-8-sig")), dict[str, bytes]()
+    _gather(document, config, "", files)
     document["data_dir"] = "/var/lib/fieldglass"
-    _gather(document, "", path.parent, files)
     if isinstance(config, GatewayConfig):
         files |= {f"models/{model.name}": model.read_bytes() for model in config.models.folder.glob("*.tflite")}
         document.get("models", {}).pop("folder", None)
@@ -38,23 +37,20 @@ def config_files(path: Path, config: NodeConfig | GatewayConfig, broker_host: st
     return files | {f"{config.role}.toml": tomlkit.dumps(document).encode()}
 
 
-def _gather(section: MutableMapping[str, Any], prefix: str, folder: Path, files: dict[str, bytes]) -> None:
-    for key, value in list(section.items()):
+def _gather(written: MutableMapping[str, Any], section: Section, prefix: str, files: dict[str, bytes]) -> None:
+    """Points each setting that names a file, or a secret kept elsewhere, at a copy in `files`."""
+    for key in list(written):
         name = f"{prefix}{key}"
-        if isinstance(value, dict) and value.keys() in ({"file"}, {"env"}) and key != "ranges":
-            secret = (
-                (folder / Path(value["file"]).expanduser()).read_bytes()
-                if "file" in value
-                else os.environb[value["env"].encode()]
-            )
-            files[f"keys/{name}"] = secret
-            value.clear()
-            value["file"] = f"keys/{name}"
-        elif isinstance(value, dict):
-            _gather(value, f"{name}.", folder, files)
-        elif isinstance(value, list):
-            for number, entry in enumerate(entry for entry in value if isinstance(entry, dict)):
-                _gather(entry, f"{name}.{entry.get('name', number)}.", folder, files)
-        elif key in _FILE_SETTINGS:
-            files[f"files/{name}"] = (folder / Path(value).expanduser()).read_bytes()
-            section[key] = f"files/{name}"
+        match getattr(section, key):
+            case SecretStr() as secret if isinstance(written[key], dict):
+                files[f"keys/{name}"] = secret.get_secret_value().encode()
+                written[key].clear()
+                written[key]["file"] = f"keys/{name}"
+            case Path() as path if path.is_file():
+                files[f"files/{name}"] = path.read_bytes()
+                written[key] = f"files/{name}"
+            case Section() as inner:
+                _gather(written[key], inner, f"{name}.", files)
+            case (Section(), *_) as entries:
+                for written_entry, entry in zip(written[key], entries, strict=True):
+                    _gather(written_entry, entry, f"{name}.{written_entry['name']}.", files)

@@ -7,13 +7,17 @@ import subprocess
 import sys
 import tempfile
 import zipfile
+from collections.abc import Iterator
 from importlib import metadata, util
 from pathlib import Path
+
+from packaging.requirements import Requirement
 
 from fieldglass.errors import OutageError
 
 _PACKAGES = ("", "_cli", "_converters", "_device", "_gateway", "_hardware", "_simulation", "_training")
 _NEWEST_GLIBC = {"3.10": 35, "3.11": 36, "3.12": 39, "3.13": 41}  # JetPack 6, Bookworm, Ubuntu 24.04, Trixie
+_BOARD = {"sys_platform": "linux", "platform_system": "Linux", "platform_machine": "aarch64", "extra": "pi"}
 
 
 def own_wheel() -> tuple[str, bytes]:
@@ -38,18 +42,37 @@ def own_wheel() -> tuple[str, bytes]:
 
 
 def with_dependencies(name: str, wheel: bytes, python: str) -> dict[str, bytes]:
-    platforms = [
-        "manylinux2014_aarch64",
-        *(f"manylinux_2_{minor}_aarch64" for minor in range(17, _NEWEST_GLIBC[python] + 1)),
-    ]
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, name).write_bytes(wheel)
-        options = ["--only-binary=:all:", f"--python-version={python}", *(f"--platform={tag}" for tag in platforms)]
-        wanted = [f"{folder}/{name}[pi]", "simplejpeg"]  # install.sh says why
-        command = [sys.executable, "-m", "pip", "download", "--quiet", "--dest", folder, *options, *wanted]
-        if (result := subprocess.run(command, capture_output=True, text=True)).returncode:
-            raise OutageError(f"cannot fetch the wheels ({result.stderr.strip()[-300:]}); check the network")
-        return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+    """pip judges a dependency's conditions by this machine, so we ask again for what only the board would need."""
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = Path(temporary)
+        (folder / name).write_bytes(wheel)
+        wanted = {f"{folder / name}[pi]", "simplejpeg"}  # install.sh says why
+        while True:
+            _download(wanted, folder, python)
+            needed = {need for path in folder.iterdir() for need in conditional_needs(path, python)}
+            if needed <= wanted:
+                return {path.name: path.read_bytes() for path in folder.iterdir()}
+            wanted |= needed
+
+
+def conditional_needs(wheel: Path, python: str) -> Iterator[str]:
+    board = _BOARD | {"python_version": python, "python_full_version": f"{python}.0"}
+    [about] = (path for path in zipfile.Path(wheel).iterdir() if path.name.endswith(".dist-info"))
+    for need in map(Requirement, metadata.PathDistribution(about).requires or ()):
+        if need.marker and need.marker.evaluate(board):
+            need.marker = None
+            yield str(need)
+
+
+def _download(wanted: set[str], folder: Path, python: str) -> None:
+    glibcs = ["2014", *(f"_2_{minor}" for minor in range(17, _NEWEST_GLIBC[python] + 1))]
+    options = ["--quiet", f"--dest={folder}", "--only-binary=:all:", f"--python-version={python}"]
+    options += [f"--platform=manylinux{glibc}_aarch64" for glibc in glibcs]
+    result = subprocess.run(
+        [sys.executable, "-m", "pip", "download", *options, *wanted], capture_output=True, text=True
+    )
+    if result.returncode:
+        raise OutageError(f"cannot fetch the wheels ({result.stderr.strip()[-300:]}); check the network")
 
 
 def _digest(content: bytes) -> str:

@@ -39,18 +39,14 @@ class MisuseError(AssertionError):
 
 
 class Ether:
-    """Joins chips through one channel, in real time or `speed` times faster."""
+    """Joins chips through one channel, in real time."""
 
-    def __init__(self, air: Air, speed: float = 1.0) -> None:
+    def __init__(self, air: Air) -> None:
         self.air, self.chips, self.lock = air, list[Sx127x](), threading.RLock()
-        self._speed = speed
-
-    def now(self) -> float:
-        return time.monotonic() * self._speed
 
     def catch_up(self) -> None:
         for sender in self.chips:
-            if sender.sending and sender.sending.ends_at <= self.now():
+            if sender.sending and sender.sending.ends_at <= time.monotonic():
                 sent = sender.finish_sending()
                 for chip in self.chips:
                     if chip.frequency_hz == sender.frequency_hz and not sent.faded:
@@ -138,9 +134,8 @@ class Sx127x:
                 buffer[index] = self._fifo[self._advance_fifo()]
                 continue
             if self._address == MODEM_STATUS:
-                self.registers[MODEM_STATUS] = self._mode == RECEIVE and self._ether.air.carrier_at(
-                    self, self._ether.now()
-                )
+                hears_carrier = self._ether.air.carrier_at(self, time.monotonic())
+                self.registers[MODEM_STATUS] = self._mode == RECEIVE and hears_carrier
             buffer[index] = self.registers[self._address]
             self._address += 1
 
@@ -195,13 +190,13 @@ class Sx127x:
         if self._mode in (TRANSMIT, RECEIVE):
             self._check_modem()
         if self._mode == RECEIVE and before != RECEIVE:
-            self._listening_since = self._ether.now()
+            self._listening_since = time.monotonic()
         if self._mode == TRANSMIT:
             start, length = self.registers[TX_BASE], self.registers[PAYLOAD_LENGTH]
             _require(length > 0, "the payload length is 0")
             _require(bool(self.registers[PA_CONFIG] & 0x80), "PA_BOOST is off, so nothing reaches the antenna")
             packet = bytes((self._fifo * 2)[start : start + length])
-            self.sending = self._ether.air.transmit(self, packet, self.modulation, self._ether.now())
+            self.sending = self._ether.air.transmit(self, packet, self.modulation, time.monotonic())
 
     def _check_modem(self) -> None:
         registers = self.registers
