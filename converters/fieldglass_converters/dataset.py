@@ -1,6 +1,5 @@
 """From a site's videos and photos to training, validation and test folders."""
 
-import csv
 import logging
 import math
 import tempfile
@@ -14,6 +13,7 @@ from fieldglass.arrays import Array, Pixels
 from fieldglass.errors import InputError
 from fieldglass.pictures.files import SUFFIXES, find_files, png_bytes, read_rgb
 from fieldglass.pictures.quality import luma
+from fieldglass.tables.writing import write_csv
 
 log = logging.getLogger(__name__)
 
@@ -48,14 +48,13 @@ def make_dataset(sources: Sequence[Path], out: Path, every_s: float) -> dict[str
 
         held_out = max(round(len(origins) * _HELD_OUT_SHARE), 1)
         splits = np.repeat(SPLITS, (len(origins) - 2 * held_out, held_out, held_out)).tolist()
-        with (out / "sources.csv").open("w", newline="", encoding="utf-8") as listing:
-            table = csv.writer(listing)
-            table.writerow(("picture", "source"))
-            for number, (split, origin) in enumerate(zip(splits, origins, strict=True)):
-                (out / split).mkdir(exist_ok=True)
-                Path(staging, f"{number:06}.png").rename(out / split / f"{number:06}.png")
-                table.writerow((f"{split}/{number:06}.png", origin))
-                counts[split] += 1
+        listing = [("picture", "source")]
+        for number, (split, origin) in enumerate(zip(splits, origins, strict=True)):
+            (out / split).mkdir(exist_ok=True)
+            Path(staging, f"{number:06}.png").rename(out / split / f"{number:06}.png")
+            listing.append((f"{split}/{number:06}.png", origin))
+            counts[split] += 1
+    write_csv(out / "sources.csv", listing)
     return counts
 
 
@@ -79,7 +78,7 @@ class _Sketches:
 
 
 def _pictures_in(file: Path, every_s: float) -> Iterator[tuple[str, Pixels]]:
-    origin = str(file.resolve())  # absolute, so a spreadsheet cannot take it for a formula, nor FFmpeg for an address
+    origin = str(file.resolve())  # absolute, so that FFmpeg cannot take it for an address
     if file.suffix.lower() not in VIDEO_SUFFIXES:
         yield origin, read_rgb(file)
         return

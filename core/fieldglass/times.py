@@ -17,7 +17,7 @@ def now_us() -> int:
 
 
 def to_us(moment: datetime) -> int:
-    return (moment - _EPOCH) // timedelta(microseconds=1)
+    return (moment - _EPOCH) // timedelta.resolution
 
 
 def rfc3339(time_us: int) -> str:

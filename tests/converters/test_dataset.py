@@ -21,7 +21,6 @@ def test_repeats_are_dropped_before_the_split(tmp_path):
     counts = run_json("dataset", source, "--out", tmp_path / "out")
     assert counts == {"train": 8, "validation": 1, "test": 1, "duplicates": 12, "unreadable": 1}
     listing = read_csv(tmp_path / "out/sources.csv")
-    assert all((tmp_path / "out" / row["picture"]).exists() for row in listing) and listing[-1]["source"].endswith(
-        "b.png"
-    )
+    assert all((tmp_path / "out" / row["picture"]).exists() for row in listing)
+    assert listing[-1]["source"].endswith("b.png")
     assert "not empty" in refusal("dataset", source, "--out", tmp_path / "out")

@@ -1,12 +1,18 @@
 import gzip
 
 import numpy as np
+import openpyxl
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from fieldglass.errors import InputError
 from fieldglass.readings.values import time_of
+from fieldglass.tables.numbers import Numbers
+from fieldglass.tables.rows import Row
 from fieldglass.tables.series import read_series
-from support import shared
+from fieldglass.tables.writing import write_csv
+from support import read_csv, shared
 
 
 def table(text, folder):
@@ -55,6 +61,37 @@ def test_a_doubtful_table_is_refused_with_the_cause(text, words, tmp_path):
 def test_two_spellings_are_one_sensor_unless_they_report_together(day, names, tmp_path):
     text = f"time,sensor,value\n2026-01-01,shed,1\n2026-01-02,shed,2\n2026-01-0{day},Shed,3"
     assert table(text, tmp_path).devices()[0] == names
+
+
+@given(
+    st.sampled_from(["0.25", "0,25"]),
+    st.lists(st.text("-0123,._ e", max_size=7) | st.sampled_from(["inf", "NaN", "1e999", "1,234,567", "1.200"])),
+)
+def test_a_column_reads_as_its_cells_do_one_by_one(telling, cells):
+    numbers = Numbers([Row(1, [telling, *cells])], "t")
+    np.testing.assert_array_equal(numbers.column(cells), np.array(list(map(numbers, cells)), float))
+
+
+def test_a_workbooks_sheets_stay_one_after_another(tmp_path):
+    workbook = openpyxl.Workbook()
+    for month, sheet in ((2, workbook.active), (1, workbook.create_sheet())):
+        for row in (("time", "a"), (f"2026-0{month}-01", month), (f"2026-0{month}-02", month)):
+            sheet.append(row)
+    workbook.save(tmp_path / "t.xlsx")
+    read = read_series(tmp_path / "t.xlsx")
+    assert read.values[read.file_order, 0].tolist() == [2, 2, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("cell", "written"),
+    [(formula, f"'{formula}") for formula in ("=1+1", "@SUM(A1)", "+cmd|x", "-1+A1", "-1\n*A1", "\t=1")]
+    + [(harmless, harmless) for harmless in ("-1.5e-3", "-1,5", "--", "a=b")]
+    + [("caf\udce9.png", "caf\\udce9.png")],
+    ids=ascii,
+)
+def test_what_we_write_is_utf_8_and_runs_no_formula(cell, written, tmp_path):
+    write_csv(tmp_path / "t.csv", [["number", "text"], ["-2", cell]])
+    assert read_csv(tmp_path / "t.csv") == [{"number": "-2", "text": written}]
 
 
 def test_a_file_that_unpacks_past_the_limit_is_refused(tmp_path, monkeypatch):

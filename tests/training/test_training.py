@@ -70,10 +70,8 @@ def test_an_interrupted_training_resumes_to_the_same_weights(pictures, tmp_path,
 @pytest.mark.parametrize("name", ["srcnn-915", "srcnn-935", "srcnn-955", "espcn", "srresnet", "hybrid"])
 def test_each_published_network_converts_and_runs_wholly_on_xnnpack(name):
     keras.utils.set_random_seed(0)
-    network, samples = (
-        networks.network_named(name),
-        np.random.default_rng(0).uniform(-2, 2, (4, 16, 16, 3)).astype("f4"),
-    )
+    network = networks.network_named(name)
+    samples = np.random.default_rng(0).uniform(-2, 2, (4, 16, 16, 3)).astype("f4")
     model = network.build(3)
     card = ModelCard(name=name, contract=network.contract(model, 3))
     content, card = convert(

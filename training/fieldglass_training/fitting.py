@@ -1,6 +1,5 @@
 """One seeded, resumable training loop for every network."""
 
-import csv
 import json
 import logging
 import math
@@ -17,6 +16,7 @@ from matplotlib.figure import Figure
 from fieldglass.arrays import Array
 from fieldglass.durable import replacing
 from fieldglass.errors import InputError
+from fieldglass.tables.writing import write_records
 from fieldglass_training.soap import Soap
 
 log = logging.getLogger(__name__)
@@ -106,10 +106,7 @@ class _Checkpoint:
 
 
 def _write_curves(history: Sequence[Mapping[str, float]], folder: Path) -> None:
-    with (folder / "curves.csv").open("w", newline="") as file:
-        table = csv.DictWriter(file, list(history[0]))
-        table.writeheader()
-        table.writerows(history)
+    write_records(folder / "curves.csv", history)
     names = [name for name in history[0] if f"validation_{name}" in history[0]]
     figure = Figure(figsize=(5 * len(names), 3.5), layout="constrained")
     for axes, name in zip(figure.subplots(1, len(names), squeeze=False)[0], names, strict=True):

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Sequence
 from datetime import datetime, timezone
+from functools import lru_cache
 
 from dateutil import parser
 
@@ -15,9 +16,9 @@ _DAY_AND_MONTH = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d\d(\d\d)?\b")
 _DOTTED_CLOCK = re.compile(r"(?<= )(\d\d?)\.(\d\d)(?:\.(\d\d))?$")
 _ZONE = re.compile(r"(Z|UTC|:\d\d(\.\d+)? ?[-+]\d\d(:?\d\d)?)$")
 _EPOCH_COUNT = re.compile(r"\d{9,19}(\.\d+)?")
-_DATE = re.compile(
-    rf"{_DAY_AND_MONTH.pattern}|\d{{4}}[-/.]\d\d?[-/.]\d|\d{{8}}[T ]|(?=.*\d.*\d\d).*\b[A-Za-z]{{3,9}}\.?[-, ]+\d"
-)
+_NUMERIC_DATE = rf"{_DAY_AND_MONTH.pattern}|\d{{4}}[-/.]\d\d?[-/.]\d\d?"
+_DATE_AND_CLOCK = re.compile(rf"(?P<date>{_NUMERIC_DATE})[ T](?P<clock>\d[-+:.\d ]*([AaPp][Mm]|Z)?)")
+_DATE = re.compile(rf"{_NUMERIC_DATE}|\d{{8}}[T ]|(?=.*\d.*\d\d).*\b[A-Za-z]{{3,9}}\.?[-, ]+\d")
 
 
 def looks_like_time(cell: str) -> bool:
@@ -29,21 +30,20 @@ def looks_like_time(cell: str) -> bool:
 
 def read_times(cells: Sequence[str], lines: Sequence[int], origin: str) -> list[int]:
     """Microseconds since 1970. A time with no zone keeps its digits, as if it were UTC."""
-    pairs = [(int(match[1]), int(match[2])) for match in map(_DAY_AND_MONTH.match, cells) if match]
+    times = dict.fromkeys(cells, 0)
+    pairs = {(int(match[1]), int(match[2])) for match in map(_DAY_AND_MONTH.match, times) if match}
     day_first = any(first > 12 for first, _ in pairs) or (bool(pairs) and "." in cells[0][:3])
     if not day_first and any(first != second for first, second in pairs) and all(second <= 12 for _, second in pairs):
         raise InputError(
             f"{origin}, line {lines[0]}: in {cells[0]} the day or the month may come first; write dates as 2026-12-30"
         )
-    times = []
-    for cell, line in zip(cells, lines, strict=True):
+    for cell in times:
         try:
-            times.append(_microseconds(cell, day_first and bool(_DAY_AND_MONTH.match(cell))))
+            times[cell] = _microseconds(cell, day_first)
         except (ValueError, ArithmeticError):
-            raise InputError(
-                f"{origin}, line {line}: `{cell}` is not a time; write it like 2026-12-30T12:00:00Z"
-            ) from None
-    return times
+            place = f"{origin}, line {lines[cells.index(cell)]}"
+            raise InputError(f"{place}: `{cell}` is not a time; write it like 2026-12-30T12:00:00Z") from None
+    return [times[cell] for cell in cells]
 
 
 def spelt_like(sample: str, time_us: int) -> str:
@@ -61,10 +61,20 @@ def _microseconds(cell: str, day_first: bool) -> int:
     if _EPOCH_COUNT.fullmatch(cell):
         return time_of(cell) or 0
     try:
-        moment = datetime.fromisoformat(cell)
+        return _as_us(datetime.fromisoformat(cell))
     except ValueError:
         if not _DATE.match(cell):  # dateutil would take `7` for a day of this month
             raise
-        with_colons = _DOTTED_CLOCK.sub(lambda clock: ":".join(filter(None, clock.groups())), cell)
-        moment = parser.parse(with_colons, dayfirst=day_first)
+    if parts := _DATE_AND_CLOCK.fullmatch(cell):  # dateutil is slow, and a table has few dates and few times of day
+        return _parsed(parts["date"], day_first) + _parsed(f"1970-01-01 {parts['clock']}", False)
+    return _parsed(cell, day_first)
+
+
+@lru_cache(maxsize=4096)
+def _parsed(text: str, day_first: bool) -> int:
+    with_colons = _DOTTED_CLOCK.sub(lambda clock: ":".join(filter(None, clock.groups())), text)
+    return _as_us(parser.parse(with_colons, dayfirst=day_first and bool(_DAY_AND_MONTH.match(text))))
+
+
+def _as_us(moment: datetime) -> int:
     return to_us(moment if moment.tzinfo else moment.replace(tzinfo=timezone.utc))

@@ -1,7 +1,7 @@
 """A user's table with its gaps filled, and every other cell as it was."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -13,7 +13,6 @@ from fieldglass.models.runner import Runner
 from fieldglass.readings.records import Fault, Kind, Method
 from fieldglass.tables.dates import spelt_like
 from fieldglass.tables.grids import Placed, grids_of
-from fieldglass.tables.rows import Row
 from fieldglass.tables.series import BOOKKEEPING, SeriesTable
 
 DETAILS = ("time", "sensor", "kind", "value", "low", "high", "method", "fault")
@@ -25,6 +24,8 @@ class Findings(NamedTuple):
     placed: Placed
     fills: Array
     flags: Array
+    before: Array
+    """For each fill, its device's row at that step or else the last one before, as an index into `placed`."""
 
 
 class FilledTable:
@@ -40,32 +41,41 @@ class FilledTable:
             is_own = placed.rows[before] == fills["time"]
             # Nothing is added after a device's last row, for it may simply have ended.
             is_within = np.append(placed.first_columns, -1)[before + 1] == placed.first_columns[before]
-            self.findings.append(Findings(placed, fills[is_own | (adds_rows & is_within)], found[is_flag]))
+            kept = is_own | (adds_rows & is_within)
+            self.findings.append(Findings(placed, fills[kept], found[is_flag], before[kept]))
 
     def rows(self) -> Iterator[list[str]]:
+        """In the file's own order, with each added row after the one that it follows in time."""
         table, width = self._table, len(self._table.header.cells)
-        cells = {(index, 0): row.cells + [""] * (width - len(row.cells)) for index, row in enumerate(table.rows)}
+        own = [row.cells + [""] * (width - len(row.cells)) for row in table.rows]
+        added: dict[int, dict[int, list[str]]] = defaultdict(dict)
         kinds = [column for column, title in enumerate(table.header.cells) if title == "kind" and table.key_columns]
-        for placed, fills, _ in self.findings:
-            before = self._row_before(placed, fills)
-            places = (
+        for placed, fills, _, before in self.findings:
+            parts = (
                 placed.table_rows[before],
                 fills["time"] - placed.rows[before],
+                placed.grid.times_us[fills["time"]],
                 fills["series"] - placed.first_columns[before],
+                fills["value"],
+                fills["below"] + fills["above"],
             )
-            for index, later, column, fill in zip(*(part.tolist() for part in places), fills, strict=True):
-                if (index, later) not in cells:
-                    cells[index, later] = self._added(table.rows[index], int(placed.grid.times_us[fill["time"]]))
-                cells[index, later][table.value_columns[column]] = self._spelt(fill)
+            for index, later, time_us, column, value, interval in zip(*(part.tolist() for part in parts), strict=True):
+                if later and later not in added[index]:
+                    added[index][later] = self._added(index, time_us)
+                cells, text = added[index][later] if later else own[index], _rounded(value, interval)
+                cells[table.value_columns[column]] = text.replace(".", ",") if table.has_decimal_comma else text
                 for kind in kinds:
-                    cells[index, later][kind] = "filled"
+                    cells[kind] = "filled"
         yield table.header.cells
-        yield from (cells[key] for key in sorted(cells, key=lambda key: (table.rows[key[0]].line, key)))
+        for index in table.file_order.tolist():
+            yield own[index]
+            if index in added:
+                yield from (cells for _, cells in sorted(added[index].items()))
 
     def details(self) -> Iterator[list[str]]:
         yield list(DETAILS)
-        sample = " ".join(map(self._table.rows[0].cell, self._table.time_columns))
-        for placed, fills, flags in self.findings:
+        sample = self._table.time_cells[0]
+        for placed, fills, flags, _ in self.findings:
             for series, row, value, kind, note, below, above, _ in (*fills.tolist(), *flags.tolist()):
                 place = [spelt_like(sample, int(placed.grid.times_us[row])), placed.grid.names[series]]
                 if kind == Kind.FLAGGED:
@@ -78,8 +88,7 @@ class FilledTable:
         methods = Counter(Method(note).label for found in self.findings for note in found.fills["note"].tolist())
         faults = Counter(Fault(note).label for found in self.findings for note in found.flags["note"].tolist())
         in_own_rows = sum(
-            int((placed.rows[self._row_before(placed, fills)] == fills["time"]).sum())
-            for placed, fills, _ in self.findings
+            int((placed.rows[before] == fills["time"]).sum()) for placed, fills, _, before in self.findings
         )
         return {
             "sensors": sum(len(found.placed.grid.names) for found in self.findings),
@@ -90,25 +99,20 @@ class FilledTable:
         }
 
     def _row_before(self, placed: Placed, fills: Array) -> Array:
-        """For each fill, its device's row at that step or else the last one before, as an index into `placed`."""
         width, steps = len(self._table.value_columns), len(placed.grid.values)
         wanted = fills["series"].astype(np.int64) // width * width * steps + fills["time"]
         return np.asarray((placed.first_columns * steps + placed.rows).searchsorted(wanted, "right") - 1)
 
-    def _added(self, before: Row, time_us: int) -> list[str]:
-        table = self._table
+    def _added(self, after: int, time_us: int) -> list[str]:
+        table, before = self._table, self._table.rows[after]
         cells = [
             before.cell(column) if column in table.key_columns or title.casefold() in BOOKKEEPING else ""
             for column, title in enumerate(table.header.cells)
         ]
-        time = spelt_like(" ".join(map(before.cell, table.time_columns)), time_us)
+        time = spelt_like(table.time_cells[after], time_us)
         for column, part in zip(table.time_columns, time.split(" ", len(table.time_columns) - 1), strict=True):
             cells[column] = part
         return cells
-
-    def _spelt(self, fill: Array) -> str:
-        text = _rounded(float(fill["value"]), float(fill["below"] + fill["above"]))
-        return text.replace(".", ",") if self._table.has_decimal_comma else text
 
 
 def _rounded(value: float, interval: float) -> str:

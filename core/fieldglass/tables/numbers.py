@@ -3,7 +3,11 @@
 import math
 import re
 from collections.abc import Sequence
+from functools import cache
 
+import numpy as np
+
+from fieldglass.arrays import Array
 from fieldglass.errors import InputError
 from fieldglass.readings.values import NUMBER
 from fieldglass.tables.rows import Row
@@ -20,6 +24,7 @@ _SPELLING = str.maketrans(
         "\N{RIGHT SINGLE QUOTATION MARK}": ",",
     }
 )
+_DIGITS_ALIKE = str.maketrans("23456789", "1" * 8)
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
@@ -27,26 +32,41 @@ class Numbers:
     """1,234 and 1.234 can each be read two ways. The table's other cells, such as 1,5 or 0.25, settle which."""
 
     def __init__(self, rows: Sequence[Row], origin: str) -> None:
-        self.has_decimal_comma = self._has_decimal_point = False
-        if not any("," in cell for row in rows for cell in row.cells):
-            return
-        doubtful, met = None, set[str]()
-        for row in rows:
-            for cell in (cell for cell in row.cells if cell not in met):
-                met.add(cell)
-                point, comma = _with_point(cell), _with_comma(cell)
-                self._has_decimal_point |= comma is None and point is not None
-                self.has_decimal_comma |= point is None and comma is not None
-                if "," in cell and point is not None:
-                    doubtful = doubtful or f"{origin}, line {row.line}: {cell}"
-        if doubtful and not (self.has_decimal_comma or self._has_decimal_point):
-            raise InputError(f"{doubtful} may have a decimal comma or a thousands separator; save numbers with neither")
+        text = "\0".join(["\0".join(row.cells) for row in rows])
+        # Millions of cells have only a few forms.
+        forms = set(text.translate(_DIGITS_ALIKE).split("\0")) if "," in text else ()
+        readings = {(_with_point(form) is not None, _with_comma(form) is not None) for form in forms}
+        self._has_decimal_point, self.has_decimal_comma = (True, False) in readings, (False, True) in readings
+        if not (self.has_decimal_comma or self._has_decimal_point) and any(map(_is_doubtful, forms)):
+            for row in rows:
+                if cell := next(filter(_is_doubtful, row.cells), None):
+                    raise InputError(
+                        f"{origin}, line {row.line}: {cell} may have a decimal comma or a thousands separator; "
+                        "save numbers with neither"
+                    )
 
     def __call__(self, cell: str) -> float | None:
         comma_first = self.has_decimal_comma and ("," in cell or not self._has_decimal_point)
         first, second = (_with_comma, _with_point) if comma_first else (_with_point, _with_comma)
         value = first(cell)
         return second(cell) if value is None else value
+
+    def column(self, cells: Sequence[str]) -> Array:
+        """NaN for a cell that is no number. The same as calling this on each, and several times as fast."""
+        text, carefully, values = "".join(cells), cache(self), list[float | None]()
+        if "_" in text or (self.has_decimal_comma and "." in text):  # `float` would misread these
+            return np.array(list(map(carefully, cells)), float)
+        for cell in [cell.replace(",", ".") for cell in cells] if self.has_decimal_comma else cells:
+            try:
+                values.append(float(cell) if cell else math.nan)
+            except ValueError:
+                values.append(carefully(cells[len(values)]))
+        column = np.array(values, float)
+        return np.where(np.isinf(column), np.nan, column)
+
+
+def _is_doubtful(cell: str) -> bool:
+    return "," in cell and _with_point(cell) is not None
 
 
 def _with_point(cell: str) -> float | None:

@@ -29,7 +29,7 @@ def plot_fills(findings: Sequence[Findings], path: Path) -> None:
     chosen = sorted(counts, key=lambda entry: -entry[0])[:_MOST_SENSORS]
     figure = Figure(figsize=(11, 0.6 + 1.9 * len(chosen)), layout="constrained")
     for axes, (_, part, series) in zip(figure.subplots(len(chosen), squeeze=False)[:, 0], chosen, strict=True):
-        (grid, *_), fills, flags = findings[part]
+        (grid, *_), fills, flags, _ = findings[part]
         fills, flags = fills[fills["series"] == series], flags[flags["series"] == series]
         first = max(min(fills["time"].max(initial=0) + _MOST_STEPS // 4, len(grid.values)) - _MOST_STEPS, 0)
         fills, flags = (some[(first <= some["time"]) & (some["time"] < first + _MOST_STEPS)] for some in (fills, flags))

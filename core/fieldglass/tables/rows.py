@@ -8,7 +8,7 @@ import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
@@ -70,6 +70,16 @@ def text_table(text: str, origin: str) -> Table:
         raise InputError(f"{origin} is not a readable table ({error}); save it as CSV UTF-8") from None
 
 
+def columns_of(rows: Sequence[Row], width: int) -> list[Sequence[str]]:
+    columns: list[Sequence[str]] = list(itertools.zip_longest(*(row.cells for row in rows), fillvalue=""))
+    return columns + [[""] * len(rows)] * (width - len(columns))
+
+
+def refuse_wider_rows(rows: Iterable[Row], width: int, origin: str) -> None:
+    if wider := next((row for row in rows if len(row.cells) > width), None):
+        raise InputError(f"{origin}, line {wider.line} has more cells than the header; name every column")
+
+
 def _lines_split_alike(lines: list[str], separator: str) -> int:
     widths = Counter(
         len(cells) for cells in csv.reader(lines, delimiter=separator, skipinitialspace=True) if len(cells) > 1
@@ -108,7 +118,7 @@ def _workbook_rows(path: Path) -> list[Row]:
 def _tidied(numbered: Iterable[tuple[int, list[str]]]) -> list[Row]:
     rows: list[Row] = []
     for line, raw in numbered:
-        cells = [cell.strip() for cell in raw]
+        cells = list(map(str.strip, raw))
         while cells and not cells[-1]:
             cells.pop()
         if cells and not (rows and _gives_units(cells, rows[-1].cells)):

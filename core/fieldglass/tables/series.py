@@ -4,7 +4,6 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ from fieldglass.arrays import Array
 from fieldglass.errors import InputError
 from fieldglass.tables.dates import looks_like_time, read_times
 from fieldglass.tables.numbers import Numbers
-from fieldglass.tables.rows import Row, read_table
+from fieldglass.tables.rows import Row, columns_of, read_table, refuse_wider_rows
 from fieldglass.times import SECOND
 
 BOOKKEEPING = {"result", "table", "_start", "_stop", "kind"}
@@ -36,9 +35,13 @@ class SeriesTable:
     header: Row
     rows: list[Row]
     """In time order, as are the arrays."""
+    file_order: Array
+    """Indexes `rows` as the file had them."""
     separator: str
     has_decimal_comma: bool
     time_columns: list[int]
+    time_cells: list[str]
+    """Each row's time as it was written, with a date and a clock column joined by a space."""
     times_us: Array
     key_columns: list[int]
     """Those that say which device a row is from. A wide table has none."""
@@ -52,11 +55,10 @@ class SeriesTable:
 
     def time_named(self, text: str) -> int:
         """A time as ISO 8601, or spelt exactly as one of the table's own."""
-        for row, time_us in zip(self.rows, self.times_us.tolist(), strict=True):
-            if " ".join(map(row.cell, self.time_columns)) == text:
-                return int(time_us)
+        if text in self.time_cells:
+            return int(self.times_us[self.time_cells.index(text)])
         try:
-            return int(_read_times([text], [self.header], "")[0])
+            return int(_read_times([text], [0], "")[0])
         except InputError:
             raise InputError(f"`{text}` is not a time, or is ambiguous; write it like 2026-12-30T12:00:00Z") from None
 
@@ -83,33 +85,52 @@ def read_series(path: Path, missing: Sequence[str] = ()) -> SeriesTable:
     start, time_column = _find_start(rows, path)
     header = rows[start - 1]
     body = [row for row in rows[start:] if not row.cells[0].startswith("#") and row.cells != header.cells]
-    if wider := next((row for row in body if len(row.cells) > len(header.cells)), None):
-        raise InputError(f"{path}, line {wider.line} has more cells than the header; name every column")
+    refuse_wider_rows(body, len(header.cells), str(path))
     time_columns = [time_column, time_column + 1] if _CLOCK.fullmatch(body[0].cell(time_column + 1)) else [time_column]
-    times = _read_times([" ".join(map(row.cell, time_columns)) for row in body], body, str(path))
+    cells, lines = columns_of(body, len(header.cells)), [row.line for row in body]
+    time_cells = list(map(" ".join, zip(*(cells[column] for column in time_columns), strict=True)))
+    times = _read_times(time_cells, lines, str(path))
 
     titles = {column: name for column, name in enumerate(header.cells) if name and column not in time_columns}
     has_value_title = any(name.casefold() in _VALUE_TITLES for name in titles.values())
     titles = {c: name for c, name in titles.items() if not (has_value_title and name.casefold() in BOOKKEEPING)}
-    times_repeat, numbers = len(np.unique(times)) < 0.75 * len(times), Numbers(body, str(path))
-    number, columns, keys = _Cells(numbers, missing), dict[int, Array](), []
+    is_long, numbers = has_value_title or len(np.unique(times)) < 0.75 * len(times), Numbers(body, str(path))
+    columns, keys = dict[int, Array](), []
     for column, name in titles.items():
         is_naming = bool(_NAMING_TITLE.fullmatch(name.casefold()))
-        values = None if is_naming and (times_repeat or has_value_title) else number.column(body, column, name, path)
-        if values is not None:
+        if not (is_naming and is_long) and not np.isnan(values := numbers.column(cells[column])).all():
+            if (stray := _first_stray(cells[column], values, missing)) is not None:
+                place = f"{path}, line {lines[stray]}: `{cells[column][stray]}` under {name}"
+                raise InputError(f"{place} is not a number; correct it or leave it empty")
             if name in (titles[other] for other in columns):
                 raise InputError(f"{path} has two columns named {name}; rename one")
             columns[column] = values
-        elif is_naming or ((times_repeat or has_value_title) and all(row.cell(column) for row in body)):
+        elif (is_naming or (is_long and all(cells[column]))) and (has_value_title or len(set(cells[column])) > 1):
             keys.append(column)
     if not columns:
         raise InputError(f"{path} has no column of numbers; put the time first, then a column for each sensor")
-    if not has_value_title:
-        keys = [column for column in keys if len({row.cell(column) for row in body}) > 1]
-    order = np.argsort(times, kind="stable")
-    style = separator, numbers.has_decimal_comma
-    in_order, values = [body[index] for index in order], np.column_stack(list(columns.values()))[order]
-    return SeriesTable(header, in_order, *style, time_columns, times[order], keys, list(columns), values)
+    order = np.argsort(times, kind="stable").tolist()
+    values = np.column_stack(list(columns.values()))[order]
+    values[np.isin(values, numbers.column(missing))] = np.nan
+    return SeriesTable(
+        header=header,
+        rows=[body[index] for index in order],
+        file_order=np.argsort(order),
+        separator=separator,
+        has_decimal_comma=numbers.has_decimal_comma,
+        time_columns=time_columns,
+        time_cells=[time_cells[index] for index in order],
+        times_us=times[order],
+        key_columns=keys,
+        value_columns=list(columns),
+        values=values,
+    )
+
+
+def _first_stray(cells: Sequence[str], values: Array, missing: Sequence[str]) -> int | None:
+    """The first row that holds neither a number nor a mark for a missing one."""
+    marks = _MISSING | {mark.casefold() for mark in missing}
+    return next((row for row in np.flatnonzero(np.isnan(values)).tolist() if cells[row].casefold() not in marks), None)
 
 
 def _find_start(rows: list[Row], path: Path) -> tuple[int, int]:
@@ -134,29 +155,8 @@ def _is_step(cell: str) -> bool:
     return cell.isascii() and cell.isdecimal() and len(cell) < 9
 
 
-def _read_times(cells: list[str], body: list[Row], origin: str) -> Array:
+def _read_times(cells: list[str], lines: list[int], origin: str) -> Array:
     """Numbered steps are taken as seconds."""
     if all(map(_is_step, cells)):
         return np.asarray(np.array(cells, np.int64) * SECOND)
-    return np.array(read_times(cells, [row.line for row in body], origin))
-
-
-class _Cells:
-    def __init__(self, numbers: Numbers, missing: Sequence[str]) -> None:
-        self._number = cache(numbers)
-        self._marks = _MISSING | {mark.casefold() for mark in missing}
-        self._marked = [value for mark in missing if (value := numbers(mark)) is not None]
-
-    def column(self, body: list[Row], column: int, name: str, path: Path) -> Array | None:
-        """None for a column of notes."""
-        cells = [row.cell(column) for row in body]
-        values = np.array(list(map(self._number, cells)), float)
-        if np.isnan(values).all():
-            return None
-        for index in np.flatnonzero(np.isnan(values)):
-            if cells[index].casefold() not in self._marks:
-                raise InputError(
-                    f"{path}, line {body[index].line}: `{cells[index]}` under {name} is not a number; "
-                    "correct it or leave it empty"
-                )
-        return np.where(np.isin(values, self._marked), np.nan, values)
+    return np.array(read_times(cells, lines, origin))

@@ -4,18 +4,18 @@ import csv
 import gzip
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from fieldglass.durable import replacing
 from fieldglass.errors import InputError
 
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-_HARMLESS = re.compile(r"[-+][\d.,' ]*([eE][-+]?\d+)?|--")
+_HARMLESS = r"[-+][\d.,' ]*(?:[eE][-+]?\d+)?|--"
+_could_be_formula = re.compile(rf"(?=[-+=@\t\r])(?!(?:{_HARMLESS})\Z)").match
 
 
 def as_text(cell: str) -> str:
-    return f"'{cell}" if cell.startswith(_FORMULA_STARTS) and not _HARMLESS.fullmatch(cell) else cell
+    return f"'{cell}" if _could_be_formula(cell) else cell
 
 
 def check_csv_name(path: Path) -> None:
@@ -23,9 +23,19 @@ def check_csv_name(path: Path) -> None:
         raise InputError(f"{path} would hold CSV, not a workbook; end its name with .csv")
 
 
-def write_csv(path: Path, rows: Iterable[Sequence[str]], separator: str = ",") -> None:
+def csv_bytes(rows: Iterable[Sequence[str]], separator: str = ",") -> bytes:
     text = io.StringIO()
-    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(map(as_text, row) for row in rows)
-    data = text.getvalue().encode()
+    safe = (map(as_text, row) if any(map(_could_be_formula, row)) else row for row in rows)
+    csv.writer(text, delimiter=separator, lineterminator="\n").writerows(safe)
+    return text.getvalue().encode(errors="backslashreplace")  # a file's name may not be UTF-8
+
+
+def write_csv(path: Path, rows: Iterable[Sequence[str]], separator: str = ",") -> None:
+    data = csv_bytes(rows, separator)
     with replacing(path) as file:
         file.write(gzip.compress(data, 6, mtime=0) if path.suffix.lower() == ".gz" else data)
+
+
+def write_records(path: Path, records: Sequence[Mapping[str, object]]) -> None:
+    """A row for each, under the keys that they share."""
+    write_csv(path, [list(records[0]), *([str(record[key]) for key in records[0]] for record in records)])

@@ -1,6 +1,5 @@
 """The published grid search over the ESPCN + SRResNet hybrid, ranked by PSNR and measured int8 latency."""
 
-import csv
 import itertools
 import logging
 from collections.abc import Sequence
@@ -10,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fieldglass.models.runner import Runner
+from fieldglass.tables.writing import write_records
 from fieldglass.upscaling.evaluation import latency_ms
 from fieldglass.upscaling.upscaler import Upscaler
 from fieldglass_converters.convert import convert
@@ -52,6 +52,5 @@ def search(
     rows.sort(key=lambda row: -row["psnr_db"])
     for rank, row in enumerate(rows):
         row["unbeaten"] = all(sharper["latency_ms"] > row["latency_ms"] for sharper in rows[:rank])
-    with (folder / "grid.csv").open("w", newline="") as file:
-        csv.writer(file).writerows([list(rows[0]), *(row.values() for row in rows)])
+    write_records(folder / "grid.csv", rows)
     return rows

@@ -1,6 +1,5 @@
 """The published tables. A positive is a uniform wafer."""
 
-import csv
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fieldglass.arrays import Array
+from fieldglass.tables.writing import write_records
 from fieldglass_training.wafer.sweep import Candidate, Examples, grouped
 
 Table = list[dict[str, Any]]
@@ -39,16 +39,14 @@ def write_report(
     data = "simulated films" if any(wafer.is_simulated for wafer in examples.wafers) else "measured wafers"
 
     def scores(candidate: Candidate) -> dict[str, float]:
-        return {name: getattr(candidate, name) for name in ("epochs", *_MSES)} | confusion(
-            candidate.test_verdicts, targets
-        )
+        figures = {name: getattr(candidate, name) for name in ("epochs", *_MSES)}
+        return figures | confusion(candidate.test_verdicts, targets)
 
     runs: Table = [
         {"data": data, "optimizer": run.optimizer, "hidden": run.hidden, "seed": run.seed, **scores(run)}
         for run in candidates
     ]
-    with (folder / "runs.csv").open("w", newline="") as file:
-        csv.writer(file).writerows([list(runs[0]), *(run.values() for run in runs)])
+    write_records(folder / "runs.csv", runs)
 
     by_size: Table = [
         {"optimizer": optimizer, "hidden": hidden}
