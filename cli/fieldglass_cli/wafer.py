@@ -66,23 +66,19 @@ def simulate(
     seed: Seed = 0,
 ) -> None:
     """Write labelled maps of simulated films."""
-    from fieldglass.durable import replacing
-    from fieldglass.wafers.films import as_csv, simulate_films
+    from fieldglass.tables.writing import check_csv_name, write_csv
+    from fieldglass.wafers.films import as_rows, simulate_films
 
-    with replacing(out) as file:
-        file.write(as_csv(simulate_films(count, passes, borderline, seed)))
+    check_csv_name(out)
+    write_csv(out, as_rows(simulate_films(count, passes, borderline, seed)))
 
 
 def _sentence(grade: dict[str, Any]) -> str:
     def verdict(key: str) -> str:
         return "uniform" if grade[key] else "NOT uniform"
 
-    figures = (
-        "{points} points, mean {mean:.6g}, range {range:.4g}, non-uniformity {nonuniformity_percent:.2f}%".format_map(
-            grade
-        )
-    )
-    text = f"{grade['wafer']}{' (simulated)' * grade['simulated']}: {figures}: {verdict('uniform')}"
+    figures = "{points} points, mean {mean:.6g}, range {range:.4g}, non-uniformity {nonuniformity_percent:.2f}%"
+    text = f"{grade['wafer']}{' (simulated)' * grade['simulated']}: {figures.format_map(grade)}: {verdict('uniform')}"
     if "model_uniform" in grade:
         origin = ", trained on simulated films," * grade["model_simulated"]
         text += f"; {grade['model']}{origin} says {verdict('model_uniform')} ({grade['model_confidence']:.0%})"

@@ -34,7 +34,8 @@ ONE = {
         ["x", "y", "I (mA)", "V", "Rs ohm/sq"],
         *([*xy, 1, 2.5, a] for xy, a in zip(XY, A, strict=True)),
     ],
-    "a footer": [["X [mm]", "Y [mm]", "R"], *([*xy, a] for xy, a in zip(XY, A, strict=True)), ["Mean", "", np.mean(A)]],
+    "dies by row and column": [["Row", "Col", "Res"], *([*divmod(die, 7), a] for die, a in enumerate(A))],
+    "a footer": [["X [mm]", "Y [mm]", "R"], *([*xy, a] for xy, a in zip(XY, A, strict=True)), ["Median", "", 9.5]],
 }
 TWO = {
     "a column each": [["x", "y", "a", "b"], *([*xy, a, b] for xy, a, b in zip(XY, A, B, strict=True))],
@@ -42,6 +43,15 @@ TWO = {
     "a row each": [["Wafer", *(f"p{site}" for site in SITES), "label"], ["a", *A, "uniform"], ["b", *B, 0]],
     "a row each, under numbers": [["id", *SITES], ["a", *A], ["b", *B]],
     "a row each, with no header": [["a", *A], ["b", *B]],
+    "a row each, with an index and notes": [
+        ["Unnamed: 0", "No.", "wafer", "Pressure", *(f"p{site}" for site in SITES), "NU %"],
+        [0, 1, "a", 2.5, *A, 3.1],
+        [1, 2, "b", 2.5, *B, 2.9],
+    ],
+    "a numbered row a point": [
+        ["id", "wafer", "value"],
+        *([index, "ab"[index // 49], value] for index, value in enumerate(A + B)),
+    ],
     "a row a point": [
         ["wafer", "site", "value"],
         *([name, *point] for name, values in (("a", A), ("b", B)) for point in zip(SITES, values, strict=True)),
@@ -96,6 +106,28 @@ def test_no_wafer_is_dropped_or_read_sideways(rows, tmp_path):
     assert [wafer.values.tolist() for wafer in read_wafers(saved(rows, tmp_path))][:2] == [A, B]
 
 
+def test_wafers_of_different_lots_or_files_keep_apart(tmp_path):
+    rows = [["lot", "wafer", "value"], *(["L7", 1, a] for a in A), *(["L8", 1, b] for b in B)]
+    wafers = read_wafers(saved(rows, tmp_path))
+    assert [(wafer.name, wafer.values.tolist()) for wafer in wafers] == [("L7/1", A), ("L8/1", B)]
+    dated = saved(ONE["a bare column"], tmp_path).rename(tmp_path / "2026.03.14 w1.csv")
+    assert read_wafers(dated)[0].name == "2026.03.14 w1"
+
+
+@pytest.mark.parametrize(
+    ("labels", "is_uniform"), [(("1.0", 1, ""), True), (("Non-Uniform", "", ""), False), (("pass", "fail", ""), None)]
+)
+def test_a_label_counts_if_the_wafers_rows_agree(labels, is_uniform, tmp_path):
+    rows = [["site", "value", "label"], *zip(SITES, A, labels, strict=False)]
+    assert read_wafers(saved(rows, tmp_path))[0].is_uniform is is_uniform
+
+
+def test_it_does_not_guess_which_column_is_the_measurement(tmp_path):
+    rows = [["wafer", "site", "Current", "Sheet R"], *(["a", site, 1, a] for site, a in enumerate(A))]
+    with pytest.raises(InputError, match="Current or Sheet R may be the measurement"):
+        read_wafers(saved(rows, tmp_path))
+
+
 def with_cell(shape, row, column, cell):
     rows = [list(row) for row in (ONE | TWO)[shape]]
     rows[row][column] = cell
@@ -115,6 +147,8 @@ def with_cell(shape, row, column, cell):
         (with_cell("a row each", 1, 5, "inf"), "point p5 (line 2) is `inf`"),
         (with_cell("a block each", 9, 1, "n/a"), "site 6 (line 10) is `n/a`"),
         (ONE["bare sites"][:10] + ONE["bare sites"][11:], "site 11 is missing"),
+        (ONE["bare sites"] * 2, "site 1 occurs 2 times"),
+        (ONE["bare coordinates"] * 2, "x and y repeat"),
         ([["value"], [0], [0], [0]], "mean is not above zero"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -156,6 +190,12 @@ def test_the_command_applies_the_limit_draws_and_goes_on_past_a_bad_wafer(tmp_pa
             uniform,
         )
     assert [Image.open(drawn).format for drawn in (tmp_path / "maps").iterdir()] == ["PNG"]
+
+
+def test_simulated_films_are_saved_as_their_name_says(tmp_path):
+    run("wafer", "simulate", "--count", 2, "--out", tmp_path / "films.csv.gz")
+    assert [wafer.values.tolist() for wafer in read_wafers(tmp_path / "films.csv.gz")] == [A, B]
+    assert "not a workbook" in refusal("wafer", "simulate", "--out", tmp_path / "films.xlsx")
 
 
 def test_json_maps():

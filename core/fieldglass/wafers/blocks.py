@@ -1,15 +1,13 @@
 """Splits a file into its tables of numbers, each with the header and the notes above it."""
 
-import itertools
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from fieldglass.tables.numbers import Numbers
 from fieldglass.tables.rows import Row
-from fieldglass.wafers.columns import Column, Role, named_columns, plain_name, role_of, unnamed_columns
+from fieldglass.wafers.columns import STATISTIC, Column, Role, named_columns, plain_name, role_of, unnamed_columns
 
-_STATISTICS = {"mean", "average", "avg", "min", "max", "range", "stddev", "std dev", "std", "sigma", "total"}
 _FAILED_POINT = re.compile(r"nan|#?n/?a|null|none|inf|err(or)?|fail(ed)?|missing|o(v)?l|[-?*x]+|#.*[!?]", re.IGNORECASE)
 _WAFER_NOTES = ("wafer id", "wafer", "sample")
 
@@ -36,9 +34,8 @@ class Block:
 
 def split_blocks(rows: list[Row], number: Numbers) -> Iterator[Block]:
     block = Block()
-    for row, following in itertools.pairwise([*rows, None]):
-        assert row is not None
-        if plain_name(row.cells[0]).lstrip("3% ") in _STATISTICS or row.cells[0].startswith("# "):
+    for row, following in zip(rows, [*rows[1:], None], strict=False):
+        if re.fullmatch(STATISTIC, plain_name(row.cells[0])) or row.cells[0].startswith("# "):
             continue
         if _is_data(row, block, number):
             block.body.append(row)

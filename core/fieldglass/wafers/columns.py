@@ -1,11 +1,18 @@
 """What each column of a wafer table holds, by its name or, with no header, by its numbers."""
 
+import itertools
 import re
 from enum import Enum
+from functools import lru_cache
 from typing import NamedTuple
 
 from fieldglass.tables.numbers import Numbers
 from fieldglass.tables.rows import Row
+
+STATISTIC = (
+    r"mean|average|avg|median|min(imum)?|max(imum)?|range|total"
+    r"|(3 ?)?(% ?)?(std? ?dev|std|sigma)|(non ?)?uniformity ?%?"
+)
 
 
 class Role(Enum):
@@ -16,10 +23,11 @@ class Role(Enum):
     SITE = r"(site|point|pt|position|index|idx|no|nr|number|n|#) ?(#|no|nr|id|number|index)?"
     WAFER = r"(wafer|slot|sample|name|id) ?(#|no|nr|id|number|name)?"
     LABEL = r"label|class|(is )?uniform|verdict|result"
+    LOT = r"(lot|batch) ?(#|no|nr|id|number|name)?"
     SOURCE = r"source"
     OTHER = (
-        r"gof|goodness of fit|radius|theta|angle|lot( id)?|recipe|passes|operator|date|time|timestamp"
-        r"|notes?|comments?|status|units?|mean|min|max|range|std ?dev|temp(erature)?"
+        r"gof|goodness of fit|radius|theta|angle|(die )?(row|col|column)|recipe|passes|operator|date|time|timestamp"
+        rf"|notes?|comments?|status|units?|temp(erature)?|unnamed \d+|{STATISTIC}"
     )
     VALUE = r".*"
 
@@ -30,10 +38,12 @@ class Column(NamedTuple):
     role: Role
 
 
+@lru_cache(maxsize=1024)
 def plain_name(cell: str) -> str:
     return " ".join(re.sub(r"\(.*?\)|\[.*?\]|[_.:-]", " ", cell.lower()).split())
 
 
+@lru_cache(maxsize=1024)
 def role_of(cell: str) -> Role:
     return next(role for role in Role if re.fullmatch(role.value, plain_name(cell)))
 
@@ -52,10 +62,17 @@ def unnamed_columns(body: list[Row], number: Numbers) -> list[Column]:
     roles = []
     if width > 1 and not first:
         roles = [Role.WAFER]
-    elif width > 1 and len(first) > 2 and first[0] in (0, 1) and first == sorted({float(int(site)) for site in first}):
+    elif width > 1 and _is_a_count(first):
         roles = [Role.SITE]
     pair = numbers_in(len(roles)), numbers_in(len(roles) + 1)
     if width > len(roles) + 2 and all(min(values, default=0) < 0 < max(values, default=0) for values in pair):
         roles += [Role.X, Role.Y]
     roles += [Role.VALUE] * (width - len(roles))
     return [Column(place, "", role) for place, role in enumerate(roles)]
+
+
+def _is_a_count(numbers: list[float]) -> bool:
+    """It may skip, and it may start again."""
+    if len(set(numbers)) < 3 or numbers[0] not in (0, 1) or any(number % 1 for number in numbers):
+        return False
+    return all(after > before or after == numbers[0] for before, after in itertools.pairwise(numbers))

@@ -1,12 +1,11 @@
 """Simulated spray-coated films. No labelled set of sheet-resistance maps is public, so these are invented."""
 
-import csv
-import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from fieldglass.arrays import Array
+from fieldglass.tables.writing import csv_bytes
 from fieldglass.wafers.grading import DEFAULT_LIMIT_PERCENT
 from fieldglass.wafers.maps import WaferMap, standard_layout
 
@@ -33,16 +32,17 @@ def simulate_films(count: int, passes: int, borderline: bool, seed: int) -> list
     return [simulate_film(rng, f"simulated-{number + 1:04}", passes, borderline) for number in range(count)]
 
 
-def as_csv(films: Iterable[WaferMap]) -> bytes:
-    text = io.StringIO()
-    table = csv.writer(text)
-    table.writerow(("wafer", "site", "x", "y", "value", "label", "source"))
+def as_rows(films: Iterable[WaferMap]) -> Iterator[list[str]]:
+    yield ["wafer", "site", "x", "y", "value", "label", "source"]
     for film in films:
         assert film.positions is not None
         label = "uniform" if film.is_uniform else "non-uniform"
         for site, point in enumerate(np.column_stack([film.positions, film.values]).tolist(), 1):
-            table.writerow((film.name, site, *point, label, "simulated"))
-    return text.getvalue().encode()
+            yield [film.name, str(site), *map(str, point), label, "simulated"]
+
+
+def as_csv(films: Iterable[WaferMap]) -> bytes:
+    return csv_bytes(as_rows(films))
 
 
 def _one_pass(rng: np.random.Generator, layout: Array) -> Array:
