@@ -81,9 +81,8 @@ def test_every_result_says_that_it_is_no_diagnosis(tmp_path):
     Image.fromarray(EYE).save(tmp_path / "eye.png")
     Image.fromarray(photo(width=300, height=300)).save(tmp_path / "other.png")
     for options in ((), ("--json",)):
-        assert ["not a diagnosis" in line for line in run("retina", tmp_path, *options).stdout.splitlines()] == [
-            True
-        ] * 2
+        graded, refused = run("retina", tmp_path, *options).stdout.splitlines()
+        assert "not a diagnosis" in graded and "not a diagnosis" in refused
 
 
 def test_an_unsqueezed_and_enlarged_copy_gets_the_same_result(screen):

@@ -20,15 +20,15 @@ def around(centres: Array, sizes: Array) -> Array:
     return np.concatenate([centres - sizes / 2, centres + sizes / 2], axis=-1)
 
 
-def _shared_area(some: Array, others: Array) -> Array:
+def _shared_and_overlap(some: Array, others: Array) -> tuple[Array, Array]:
     sides = np.minimum(some[:, None, 2:], others[:, 2:]) - np.maximum(some[:, None, :2], others[:, :2])
-    return np.asarray(sides.clip(0).prod(axis=-1))
+    shared = sides.clip(0).prod(axis=-1)
+    return shared, shared / (sizes_of(some).prod(1)[:, None] + sizes_of(others).prod(1) - shared + 1e-9)
 
 
 def overlaps(some: Array, others: Array) -> Array:
     """Intersection over union, for every pair."""
-    shared = _shared_area(some, others)
-    return np.asarray(shared / (sizes_of(some).prod(1)[:, None] + sizes_of(others).prod(1) - shared + 1e-9))
+    return _shared_and_overlap(some, others)[1]
 
 
 def merged(boxes: Array, scores: Array, least: float = 0) -> tuple[Array, Array]:
@@ -36,7 +36,7 @@ def merged(boxes: Array, scores: Array, least: float = 0) -> tuple[Array, Array]
     areas, is_open, kept, votes = sizes_of(boxes).prod(axis=1), np.ones(len(boxes), bool), [], []
     for index in np.argsort(-scores)[: (scores >= least).sum()]:
         if is_open[index]:
-            overlap, shared = (measure(boxes[index, None], boxes)[0] for measure in (overlaps, _shared_area))
+            [shared], [overlap] = _shared_and_overlap(boxes[index, None], boxes)
             is_open &= (overlap <= _SAME_FACE) & (shared <= _INSIDE * areas)
             kept.append(index)
             votes.append(np.average(boxes, axis=0, weights=(overlap > _VOTING) * scores**2))

@@ -88,7 +88,7 @@ def cut_window(picture: Pixels, outline: Outline, places: Array) -> Window:
 
 def _rim_points(picture: Pixels) -> Array:
     """From the photo's centre, in shares of its sides. Without the flat edges that a camera or a crop leaves."""
-    light = cv2.resize(picture, (_SKETCH, _SKETCH), interpolation=cv2.INTER_AREA).max(axis=2)
+    light = np.max(cv2.split(cv2.resize(picture, (_SKETCH, _SKETCH), interpolation=cv2.INTER_AREA)), axis=0)
     border = float(np.median(light[[1, 1, -2, -2], [1, -2, 1, -2]]))
     middle = float(np.median(light[_SKETCH // 3 : -_SKETCH // 3, _SKETCH // 3 : -_SKETCH // 3]))
     lit = light > border + max(0.06 * (middle - border), 3)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from fieldglass.arrays import Array, Pixels, as_rgb
@@ -61,7 +62,7 @@ class RetinaScreener:
 
     def _odds(self, views: Array) -> Array:
         """Averaged with the picture turned upside down, which steadies a grade that is near a boundary."""
-        logits = self._grader(np.array([views, views[::-1, ::-1]]))
+        logits = self._grader(np.array([views, cv2.flip(views, -1)]))
         return softmax(logits.mean(axis=0) / self._graded.temperature)
 
 

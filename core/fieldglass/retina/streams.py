@@ -29,7 +29,7 @@ def streams(window: Window, cutoff: float) -> Array:
     details = [_high_pass(plane, cutoff) for plane in planes]
     details = [plane * (0.5 / max(cv2.mean(np.abs(plane), shown)[0], _FAINTEST_DETAIL)) for plane in details]
     both = cv2.merge([*(plane * _COLOUR_GAIN for plane in planes), *details])
-    return np.asarray(cv2.copyTo(both.clip(-_LIMIT, _LIMIT), shown))
+    return np.asarray(cv2.copyTo(both.clip(-_LIMIT, _LIMIT, out=both), shown))
 
 
 def _continued(values: Array, shown: Array) -> Array:
@@ -42,11 +42,21 @@ def _continued(values: Array, shown: Array) -> Array:
 
 
 def _high_pass(plane: Array, cutoff: float) -> Array:
-    """By the cosine transform, which is Fourier's of the mirrored picture and so has no step where its edges meet."""
-    return np.asarray(cv2.idct(cv2.dct(plane) * _passed(size_of(plane), cutoff)))
+    """By the cosine transform, which is Fourier's of the mirrored picture and so has no step where its edges meet.
+
+    Only the few slow waves are worked out, and taken away.
+    """
+    down, across, is_slow = _slow_waves(size_of(plane), cutoff)
+    return np.asarray(plane - down.T @ (down @ plane @ across.T * is_slow) @ across)
 
 
 @cache
-def _passed(size: Size, cutoff: float) -> Array:
-    across, down = np.meshgrid(*(np.arange(side) / side * size[0] / 2 for side in size))
-    return np.asarray((np.hypot(across, down) >= cutoff).astype(np.float32))
+def _slow_waves(size: Size, cutoff: float) -> tuple[Array, Array, Array]:
+    """Cosines down and across, one to a row, and which of their products have fewer than `cutoff` cycles."""
+    cycles = [np.arange(side) / side * size[0] / 2 for side in size]
+    cycles = [some[some < cutoff] for some in cycles]
+    across, down = (
+        cv2.dct(np.eye(side, dtype=np.float32), flags=cv2.DCT_ROWS).T[: len(some)].copy()
+        for side, some in zip(size, cycles, strict=True)
+    )
+    return down, across, np.hypot(*np.meshgrid(*cycles)) < cutoff
