@@ -28,26 +28,15 @@ from fieldglass.pictures.resize import lanczos
 from fieldglass.upscaling.evaluation import evaluate
 from fieldglass.upscaling.restorer import restore
 
-MODELS = (
-    "fast-x2",
-    "fast-x3",
-    "fast-x4",
-    "srcnn-915-x4",
-    "srcnn-935-x4",
-    "srcnn-955-x4",
-    "espcn-x4",
-    "srresnet-x4",
-    "hybrid-x4",
-)
+PUBLISHED = "srcnn-915", "srcnn-935", "srcnn-955", "espcn", "srresnet", "hybrid"
+MODELS = "fast-x2", "fast-x3", "fast-x4", *(f"{name}-x4" for name in PUBLISHED)
 
 
 def models(pictures: list[Path]) -> None:
     rows = {name: evaluate(Upscaler(model=name), pictures) for name in MODELS}
     for name, row in rows.items():
-        ratio, training = (
-            float(row["latency_ms"]) / float(rows["fast-x4"]["latency_ms"]),
-            Runner.load(name).card.training,
-        )
+        ratio = row["latency_ms"] / rows["fast-x4"]["latency_ms"]
+        training = Runner.load(name).card.training
         print(row, f"{ratio:.1f}x fast-x4's time, {locate(name).stat().st_size // 1000} kB", training)
 
 
@@ -56,10 +45,8 @@ def restoring(pictures: list[Path]) -> None:
     for max_bytes in (200, 500, 1000, 2000, 4000, 8000):
         gains = []
         for picture in map(read_rgb, pictures):
-            received, size = (
-                decode(encode(picture, Budget(max_bytes=max_bytes), None)[0], None).picture,
-                size_of(picture),
-            )
+            frame, _ = encode(picture, Budget(max_bytes=max_bytes), None)
+            received, size = decode(frame, None).picture, size_of(picture)
             gains.append(
                 psnr_db(picture, restore(received, size, False, upscaler)[0])
                 - psnr_db(picture, lanczos(received, size))

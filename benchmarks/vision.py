@@ -28,9 +28,8 @@ SELFIE, EYES = (301, 400), 60
 def masks(folder):
     scenes, finder = list(read_scenes([folder])), MaskFinder()
     cases = {"without the selfies": ([scene for scene in scenes if size_of(scene.pixels) != SELFIE], None)}
-    for name, (some, most_bytes) in (
-        cases | {f"{count} bytes": (scenes, count) for count in (1000, 2000, 4000)}
-    ).items():
+    cases |= {f"{count} bytes": (scenes, count) for count in (1000, 2000, 4000)}
+    for name, (some, most_bytes) in cases.items():
         link = link_of(most_bytes)
         scores = score_faces((scene, finder(link(scene.pixels))) for scene in some)
         figures = (f"{key} {scores[key]['value']}" for key in ("recall", "accuracy", "macro_f1"))
@@ -57,17 +56,13 @@ def outlines(training, held_out):
     def in_our_window(picture):
         return cut_window(picture, find_outline(picture), window_places(256)).shown
 
+    def examples(photos, outline_of):
+        shapes = (outline_of(read_rgb(path)) * 1.0 for path, _ in photos)
+        sketches = [cv2.resize(shape, (16, 16), interpolation=cv2.INTER_AREA).ravel() for shape in shapes]
+        return sketches, [grade > 0 for _, grade in photos]
+
     for outline_of in (as_taken, in_our_window):
-        known, unseen = (
-            (
-                [
-                    cv2.resize(outline_of(read_rgb(path)) * 1.0, (16, 16), interpolation=cv2.INTER_AREA).ravel()
-                    for path, _ in some
-                ],
-                [grade > 0 for _, grade in some],
-            )
-            for some in (training, held_out)
-        )
+        known, unseen = examples(training, outline_of), examples(held_out, outline_of)
         print(f"the outline alone, {outline_of.__name__}: {KNeighborsClassifier(9).fit(*known).score(*unseen):.3f}")
 
 

@@ -13,10 +13,8 @@ SEEDS = (41, 42, 43)
 
 def trained(folder: Path, *options: str) -> tuple[dict[str, float], list[dict[str, str]]]:
     subprocess.run(["fieldglass", "wafer", "simulate", "--out", folder / "films.csv", *options], check=True)
-    started, command = (
-        time.perf_counter(),
-        ["fieldglass", "train", "wafer", folder / "films.csv", "--out", folder, "--json"],
-    )
+    command = ["fieldglass", "train", "wafer", folder / "films.csv", "--out", folder, "--json"]
+    started = time.perf_counter()
     result = json.loads(subprocess.run(command, check=True, capture_output=True).stdout)
     with (folder / "runs.csv").open() as runs:
         return result | {"seconds": time.perf_counter() - started}, list(csv.DictReader(runs))

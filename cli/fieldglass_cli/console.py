@@ -54,16 +54,10 @@ def show_rows(name: str, rows: list[dict[str, Any]], as_json: bool) -> None:
 
 
 def show_table(rows: list[dict[str, Any]]) -> None:
-    cells = [
-        list(rows[0]),
-        *(
-            [
-                f"{value:.4g}" if isinstance(value, float) else "-" if value is None else str(value)
-                for value in row.values()
-            ]
-            for row in rows
-        ),
-    ]
+    def text(value: Any) -> str:
+        return f"{value:.4g}" if isinstance(value, float) else "-" if value is None else str(value)
+
+    cells = [list(rows[0]), *(list(map(text, row.values())) for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for line in cells:
         print("  ".join(cell.rjust(width) for cell, width in zip(line, widths, strict=True)))

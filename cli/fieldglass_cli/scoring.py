@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Option
 
+from fieldglass.errors import InputError
 from fieldglass_cli.console import AsJson, Pictures, command_group, require_train_extra, show
 from fieldglass_cli.pictures import Model, OwnModel, Scale, Upscale
 
@@ -27,6 +28,20 @@ def evaluate(
 ) -> None:
     """Score a model on pictures that it was not trained on."""
     import fieldglass
+
+    for option, is_given, tasks in (
+        ("--scale", scale, ("sr",)),
+        ("--detector", detector != "faces", ("masks",)),
+        ("--upscale", upscale, ("masks",)),
+        ("--link-bytes", link_bytes, ("masks", "retina")),
+        ("--plot", plot, ("retina",)),
+    ):
+        if is_given and task not in tasks:
+            raise InputError(f"{option} has no meaning for the task {task}; drop it, or add --task {tasks[0]}")
+    if plot:
+        from fieldglass.tables.plot import check_plot_name
+
+        check_plot_name(plot)
 
     scores: dict[str, Any]
     if task == "sr":

@@ -89,9 +89,12 @@ def test_bad_files_are_named_and_the_rest_go_on(tmp_path):
     Image.fromarray(photo()).save(tmp_path / "c.jpg")
     (tmp_path / "a.jpg").write_bytes((tmp_path / "c.jpg").read_bytes()[:900])
     Image.new("1", (9000, 9000)).save(tmp_path / "b.png")
+    Image.new("F", (8, 8), 0.5).save(tmp_path / "d.tif")
     errors = run("upscale", tmp_path, "--out", tmp_path / "out", status=2).stderr
     assert "a.jpg is not a readable picture" in errors and "b.png is over 50 megapixels" in errors
+    assert "d.tif is not a readable picture (its levels are" in errors
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["c.png"]
+    assert read_picture(f"{tmp_path}/out/c.png").shape == (576, 768, 3)
 
 
 def test_outputs_overwrite_neither_inputs_nor_each_other(tmp_path):
@@ -100,6 +103,11 @@ def test_outputs_overwrite_neither_inputs_nor_each_other(tmp_path):
     run("upscale", tmp_path, "--out", tmp_path / "out")
     assert sorted(path.name for path in (tmp_path / "out").iterdir()) == ["A.png", "a-2.png", "a-3.png"]
     assert "would be overwritten" in refusal("upscale", tmp_path / "a.png", "--out", tmp_path)
+
+
+def test_evaluate_refuses_an_option_that_it_could_not_honour(tmp_path):
+    assert "--link-bytes has no meaning for the task sr" in refusal("evaluate", tmp_path, "--link-bytes", 500)
+    assert "cannot draw" in refusal("evaluate", tmp_path, "--task", "retina", "--plot", tmp_path / "roc.doc")
 
 
 def test_misuse_is_explained(tmp_path):

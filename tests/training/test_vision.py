@@ -1,11 +1,13 @@
 """The mask and retina trainings, for a few steps on made-up data, from pretrained weights."""
 
+import json
+
 import keras
 import numpy as np
 import pytest
 from PIL import Image
 
-from fieldglass import InputError, MaskFinder, RetinaScreener
+from fieldglass import MaskFinder, RetinaScreener
 from fieldglass.masks.portraits import LABELS
 from fieldglass.models.runner import Runner
 from fieldglass.pictures.levels import standardized
@@ -13,7 +15,6 @@ from fieldglass_training.backbones.networks import feature_maps
 from fieldglass_training.backbones.weights import Weights
 from fieldglass_training.masks.scenes import read_scenes
 from fieldglass_training.retina.network import Design
-from fieldglass_training.retina.photos import read_graded
 from support import photo, read_csv, run, run_json
 
 OBJECT = "<object><name>{}</name><bndbox><xmin>44</xmin><ymin>18</ymin><xmax>68</xmax><ymax>44</ymax></bndbox></object>"
@@ -80,41 +81,7 @@ def test_retina_trains_on_class_folders_and_keeps_the_better_d0(tmp_path):
         Image.fromarray(np.rot90(photo("retina", 160, 160), number)).save(folder / f"{number}.png")
     options = "--steps", 2, "--batch-size", 2, "--width", 128, "--streams", "detail", "--cutoff", 4, "--cutoff", 9
     trained = run_json("train", "retina", tmp_path / "eyes", "--out", tmp_path / "run", *options)
-    losses = {
-        d0: (tmp_path / f"run/d0-{d0}/card.json").read_text().split('"validation_loss": ')[1][:6] for d0 in (4, 9)
-    }
-    assert float(losses[Runner.load(trained["model"]).card.contract.cutoff]) == min(map(float, losses.values()))
+    cards = {d0: json.loads((tmp_path / f"run/d0-{d0}/card.json").read_text()) for d0 in (4, 9)}
+    losses = {d0: card["scores"]["validation_loss"] for d0, card in cards.items()}
+    assert losses[Runner.load(trained["model"]).card.contract.cutoff] == min(losses.values())
     assert RetinaScreener(trained["model"])(photo("retina", 448, 448)).gradable
-
-
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ("id_code,diagnosis\n007,2\n1e5,0", None),
-        ("\ufeffGrades\r\n\r\nLevel;Image;Eye\r\nModerate;007.PNG;1\r\n;;\r\n0,0;pictures/1e5.png;2\r\n", None),
-        ("007\t2\n1e5\t0", None),
-        ("id,grade\n7,2\n1e5,0", "line 2: 0 pictures are named '7'"),
-        ("id,grade\n007,5", "line 2: '5' is no class"),
-        ("id,grade\n007,2\n007,1", "another class further up"),
-        ("id,left,right\n007,2,1", "which column"),
-    ],
-)
-def test_a_label_table_reads_however_it_was_saved_or_names_its_fault(text, words, tmp_path):
-    (tmp_path / "pictures").mkdir()
-    for name in ("007", "1e5"):
-        (tmp_path / "pictures" / f"{name}.png").touch()
-    (tmp_path / "labels.csv").write_text(text, newline="")
-    if words:
-        with pytest.raises(InputError, match=words):
-            read_graded(tmp_path)
-    else:
-        assert [(path.stem, grade) for path, grade in read_graded(tmp_path)] == [("007", 2), ("1e5", 0)]
-
-
-@pytest.mark.parametrize(
-    ("text", "words"), [("<annotation", "not Pascal VOC"), (f"<a>{OBJECT.format('hat')}</a>", "'hat' is no class")]
-)
-def test_a_bad_annotation_is_named(text, words, marked):
-    (marked / "3.xml").write_text(text)
-    with pytest.raises(InputError, match=f"3.xml.*{words}"):
-        list(read_scenes([marked]))

@@ -1,13 +1,14 @@
 """Reads which class each picture is of, from class folders or from a table."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from fieldglass.errors import InputError
-from fieldglass.pictures.files import SUFFIXES, find_pictures
-from fieldglass.tables.rows import Row, read_table
+from fieldglass.pictures.files import find_pictures
+from fieldglass.tables.rows import Row, columns_of, read_table
+from fieldglass_training.catalogue import Catalogue
 
 _TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx"}
 _LABEL_COLUMNS = ("diagnosis", "grade", "level", "label", "class")
@@ -30,9 +31,9 @@ def class_named(name: str, spellings: Mapping[str, int], place: object) -> int:
 
 def read_labelled(place: Path, spellings: Mapping[str, int]) -> list[Labelled]:
     """`place` is a table, a folder with one table, or a folder with a folder for each class."""
-    if place.is_file():
+    if not place.is_dir():
         return _from_table(place, spellings)
-    inside = sorted(path for path in place.iterdir() if not path.name.startswith((".", "~")))
+    inside = sorted(path for path in place.iterdir() if not path.name.startswith((".", "~", "__MACOSX")))
     tables = [path for path in inside if path.suffix.lower() in _TABLE_SUFFIXES]
     if len(tables) > 1:
         raise InputError(f"{place} holds {len(tables)} tables; name the one with the labels")
@@ -49,20 +50,9 @@ def read_labelled(place: Path, spellings: Mapping[str, int]) -> list[Labelled]:
 
 
 def _from_table(table: Path, spellings: Mapping[str, int]) -> list[Labelled]:
-    pictures: dict[str, list[Path]] = {}
-    for path in sorted(table.parent.rglob("*")):
-        if path.suffix.lower() in SUFFIXES:
-            for name in {path.stem, path.name, path.relative_to(table.parent).as_posix()}:
-                pictures.setdefault(name.casefold(), []).append(path)
-
-    def named(cell: str) -> list[Path]:
-        return pictures.get(cell.casefold().replace("\\", "/"), [])
-
-    rows = read_table(table).rows
-    firsts = ((index, column) for index, row in enumerate(rows) for column, cell in enumerate(row.cells) if named(cell))
-    start, name_column = next(firsts, (None, 0))
-    if start is None:
-        raise InputError(f"no row of {table} names a picture in or below its folder; put the table with the pictures")
+    named, rows = Catalogue(table.parent).pictures_named, read_table(table).rows
+    name_column = _name_column(rows, named, table)
+    start = next(index for index, row in enumerate(rows) if named(row.cell(name_column)))
     header = rows[start - 1] if start else Row(0, [])
     label_column = _label_column(header, rows[start], name_column, spellings, table)
     while start and spelling_of(rows[start - 1].cell(label_column)) in spellings:
@@ -76,6 +66,17 @@ def _from_table(table: Path, spellings: Mapping[str, int]) -> list[Labelled]:
         if labels.setdefault(paths[0], label) != label:
             raise InputError(f"{place}: {paths[0].name} has another class further up; keep one")
     return [Labelled(*pair) for pair in labels.items()]
+
+
+def _name_column(rows: list[Row], named: Callable[[str], list[Path]], table: Path) -> int:
+    """The one that names the most pictures: where those are numbered, a grade or a row's number names some too."""
+    found = [tuple(path for cell in cells for path in named(cell)) for cells in columns_of(rows, 1)]
+    counts = [len(set(pictures)) for pictures in found]
+    if not (most := max(counts)):
+        raise InputError(f"no row of {table} names a picture in or below its folder; put the table with the pictures")
+    if len({pictures for pictures, count in zip(found, counts, strict=True) if count == most}) > 1:
+        raise InputError(f"two columns of {table} could name the pictures; remove one, or give full file names")
+    return counts.index(most)
 
 
 def _label_column(header: Row, first: Row, name_column: int, spellings: Mapping[str, int], table: Path) -> int:

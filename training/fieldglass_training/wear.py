@@ -9,7 +9,7 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from fieldglass.arrays import Pixels, Size, size_of
+from fieldglass.arrays import Array, Pixels, Size, size_of
 from fieldglass.codec import av1, encoder, planes
 from fieldglass.codec.budget import Budget
 from fieldglass.codec.decoder import decode
@@ -29,6 +29,11 @@ def log_uniform(rng: Rng, low: float, high: float) -> float:
 
 def one_of(rng: Rng, items: Sequence[Item]) -> Item:
     return items[int(rng.integers(len(items)))]
+
+
+def slight_turn(rng: Rng, deviation_radians: float) -> Array:
+    angle = rng.normal(0, deviation_radians)
+    return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
 
 
 def seeded_by(path: Path) -> Rng:

@@ -14,7 +14,7 @@ from fieldglass.durable import replacing
 from fieldglass.errors import InputError
 
 MAX_PIXELS = 50_000_000
-SUFFIXES = {".avif", ".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
+SUFFIXES = {".avif", ".bmp", ".gif", ".jfif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 # Pillow hands some other formats, such as EPS, to outside programs.
 _FORMATS = ("JPEG", "PNG", "WEBP", "AVIF", "BMP", "GIF", "PPM", "TIFF")
 
@@ -31,7 +31,8 @@ def find_files(places: Iterable[Path], suffixes: set[str], kind: str) -> list[Pa
             visible = (path for path in place.iterdir() if path.is_file() and not path.name.startswith("."))
             inside = sorted((path for path in visible if path.suffix.lower() in suffixes), key=_name_order)
             if not inside:
-                raise InputError(f"{place} holds no {kind}; name the folder that they lie directly in")
+                endings = " ".join(sorted(suffixes))
+                raise InputError(f"{place} holds no {kind} ({endings}); name the folder that they lie directly in")
             found += inside
         elif place.exists():
             found.append(place)
@@ -56,16 +57,20 @@ def png_targets(pictures: Sequence[Path], folder: Path) -> dict[Path, Path]:
     return targets
 
 
-def read_picture(source: Path | bytes, most_pixels: int = MAX_PIXELS) -> Pixels:
+def read_picture(source: Path | str | bytes, most_pixels: int = MAX_PIXELS) -> Pixels:
     """The picture as a viewer shows it: upright and 8-bit; grey, RGB or RGBA."""
-    name, file = (source, source) if isinstance(source, Path) else ("the message", io.BytesIO(source))
+    name, file = (source, source) if isinstance(source, Path | str) else ("the message", io.BytesIO(source))
     try:
         with Image.open(file, formats=_FORMATS) as image:
             if image.width * image.height > most_pixels:
                 raise Image.DecompressionBombError
+            if image.mode == "F" or (image.mode == "I" and image.format == "TIFF"):
+                raise ValueError("its levels are signed, 32-bit or floating-point, so white is not known")
             return _to_pixels(ImageOps.exif_transpose(image))
     except Image.DecompressionBombError:
         raise InputError(f"{name} is over {most_pixels // 10**6} megapixels; crop or shrink it") from None
+    except FileNotFoundError:
+        raise InputError(f"{name} does not exist; check the path") from None
     except (OSError, SyntaxError, ValueError) as error:
         cause = "its format is unknown" if isinstance(error, UnidentifiedImageError) else error
         raise InputError(f"{name} is not a readable picture ({cause}); save it again as PNG or JPEG") from None

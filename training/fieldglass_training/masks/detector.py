@@ -100,9 +100,7 @@ class _Patches:
         half = np.minimum(0.42 * _PATCH / zoom, size / 2)
         focus = np.clip(focus, half, size - half)
 
-        angle = rng.normal(0, 0.1)
-        turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
-        linear = turn * zoom * (rng.choice((-1, 1)), 1)
+        linear = wear.slight_turn(rng, 0.1) * zoom * (rng.choice((-1, 1)), 1)
         shift = _PATCH / 2 - linear @ focus
         by_pixel_centres = np.column_stack([linear, shift + linear @ (0.5, 0.5) - 0.5])
         backdrop = rng.integers(256, size=3).tolist()

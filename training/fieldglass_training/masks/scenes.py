@@ -12,9 +12,10 @@ from fieldglass.errors import InputError
 from fieldglass.masks.boxes import sizes_of
 from fieldglass.masks.detector import Detector
 from fieldglass.masks.portraits import LABELS
-from fieldglass.pictures.files import SUFFIXES, read_rgb
+from fieldglass.pictures.files import read_rgb
 from fieldglass.pictures.resize import lanczos
 from fieldglass_training import wear
+from fieldglass_training.catalogue import Catalogue
 from fieldglass_training.labels import class_named, read_labelled
 
 SPELLINGS = {label: index for index, label in enumerate(LABELS)}
@@ -48,29 +49,33 @@ class Scene:
 
 
 def annotated_in(folder: Path) -> list[tuple[Path, Path]]:
-    """Each picture in or below `folder` that has an XML file of the same name, with that file."""
-    files = sorted(path for path in folder.rglob("*") if not path.name.startswith("."))
-    pictures: dict[str, list[Path]] = {}
-    for path in files:
-        if path.suffix.lower() in SUFFIXES:
-            pictures.setdefault(path.stem.casefold(), []).append(path)
-    pairs = []
-    for annotation in (path for path in files if path.suffix.lower() == ".xml"):
-        named = pictures.get(annotation.stem.casefold(), [])
-        if len(named) != 1:
-            raise InputError(f"{len(named)} pictures below {folder} are named as {annotation.name}; there must be one")
-        pairs.append((named[0], annotation))
+    """Each XML file in or below `folder`, after the nearest picture of the same name."""
+    catalogue, pairs = Catalogue(folder), []
+    for annotation in (path for path in catalogue.files if path.suffix.lower() == ".xml"):
+        named = catalogue.pictures_named(annotation.stem)
+        by_folder = ([path for path in named if path.is_relative_to(parent)] for parent in annotation.parents)
+        nearest = next(filter(None, by_folder), [])
+        if len(nearest) != 1:
+            raise InputError(f"{len(nearest)} pictures below {folder} are named as {annotation}; there must be one")
+        pairs.append((nearest[0], annotation))
     return pairs
 
 
 def read_scene(picture: Path, annotation: Path) -> Scene:
     try:
-        marked = ElementTree.parse(annotation).findall("object")
+        root = ElementTree.parse(annotation).getroot()
+        if root.tag != "annotation":
+            raise ValueError(f"it starts with <{root.tag}>")
+        marked = root.findall("object")
         corners = [[float(face.findtext(f"bndbox/{name}", "")) for name in _CORNERS] for face in marked]
+        stated = tuple(float(root.findtext(f"size/{name}") or 0) for name in ("width", "height"))
     except (ElementTree.ParseError, ValueError, LookupError) as error:
         raise InputError(f"{annotation} is not Pascal VOC with four corners to each box ({error}); mend it") from None
     labels = np.array([class_named(face.findtext("name", ""), SPELLINGS, annotation) for face in marked], int)
     pixels = read_rgb(picture)
+    if all(stated) and stated != size_of(pixels):
+        sizes = "{:g}x{:g} px, but its picture shows as {}x{}".format(*stated, *size_of(pixels))
+        raise InputError(f"{annotation} marks {sizes}; mark it again as it is now sized and turned")
     boxes = np.reshape(corners, (-1, 4)).clip(0, size_of(pixels) * 2)
     if not (sizes_of(boxes) > 0).all():
         raise InputError(f"{annotation} has a box that is empty or outside its picture; mend it")

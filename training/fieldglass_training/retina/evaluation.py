@@ -76,4 +76,5 @@ def _plot(questions: dict[str, tuple[Array, Array]], path: Path) -> None:
     calibration.set(xlabel="odds given", ylabel="share that was so", title="Calibration")
     roc.legend()
     figure.suptitle(NOTICE)
+    path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path)

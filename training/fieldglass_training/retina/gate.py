@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -38,19 +39,10 @@ def train_gate(fundi: Sequence[Path], others: Sequence[Path], budget: Budget, fo
     log.info("preparing %d pictures", len(fundi) + len(others))
     training, held_out = (_Pictures(*paths) for paths in zip(split(fundi, Path), split(others, Path), strict=True))
     rng = np.random.default_rng(budget.seed)
-    validation = held_out.draw(rng, _SAMPLES)
+    draw, validation = partial(training.draw, count=budget.batch_size), held_out.draw(rng, _SAMPLES)
     loss = keras.losses.SparseCategoricalCrossentropy(from_logits=True)
     metrics = [keras.metrics.sparse_categorical_accuracy]
-    seconds = fit(
-        model,
-        lambda rng: training.draw(rng, budget.batch_size),
-        validation,
-        loss,
-        metrics,
-        budget,
-        folder,
-        RelativeAdam,
-    )
+    seconds = fit(model, draw, validation, loss, metrics, budget, folder, RelativeAdam)
     card = ModelCard(name="fundus", contract=_CONTRACT, training=budget.record(seconds, pictures=len(fundi)))
     trained = TrainedModel(model, card, training.draw(rng, _SAMPLES // 2)[0], *validation)
     trained.save(folder)

@@ -72,8 +72,7 @@ def _smooth_noise(rng: Rng, width: int, channels: int) -> Array:
 
 def _bent(rng: Rng, width: int) -> Array:
     """One smooth random field stands for the paper's optical, grid and piecewise affine distortions."""
-    angle = rng.normal(0, 0.2)
-    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    turn = wear.slight_turn(rng, 0.2)
     stretch = rng.choice((-1, 1), 2) * rng.uniform(0.85, 1.1) * rng.uniform(0.94, 1.06, 2)
     moved = cv2.transform(window_places(width), np.column_stack([turn * stretch, rng.normal(0, 0.03, 2)]))
     return np.asarray(moved + 0.012 * _smooth_noise(rng, width, 2))
