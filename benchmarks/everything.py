@@ -174,12 +174,12 @@ def cost_of(*command):
     return f"{wall_s:.1f} s, {user_s + system_s:.2f} s of CPU, {peak_kb / 1000:.0f} MB"
 
 
-def best_ms(job, clock=time.process_time):
+def best_ms(job):
     job()
-    return min(_taken_ms(job, clock) for _ in range(7))
+    return min(_taken_ms(job) for _ in range(7))
 
 
-def _taken_ms(job, clock):
+def _taken_ms(job, clock=time.process_time):
     started = clock()
     job()
     return 1000 * (clock() - started)
@@ -189,7 +189,7 @@ def beside_its_floor(name, job):
     """The floor is the time spent inside the TFLite interpreter."""
     invoke, inside_ms = runtime.Interpreter.invoke, []
     total_ms = best_ms(job)
-    runtime.Interpreter.invoke = lambda self: inside_ms.append(_taken_ms(partial(invoke, self), time.process_time))
+    runtime.Interpreter.invoke = lambda self: inside_ms.append(_taken_ms(partial(invoke, self)))
     job()
     runtime.Interpreter.invoke = invoke
     print(f"{name}: {total_ms:.1f} ms, {total_ms / sum(inside_ms):.1f} times its models", flush=True)
@@ -260,7 +260,7 @@ def http_api(site):
         floor.start()
         print(f"HTTP with {site.figure('series'):,} sensors and {site.figure('frames_restored'):,} frames")
         for path, file in files.items():
-            ours_ms, floor_ms = fetching_ms(f"{url}/{path}"), fetching_ms(f"{floor.url}/{file}")
+            ours_ms, floor_ms = fetching_ms(f"{url}/{path}", f"{floor.url}/{file}")
             print(f"  {path}: {ours_ms:.1f} ms, {ours_ms / floor_ms:.1f} times the floor's {floor_ms:.1f}", flush=True)
         print(f"  the gateway peaked at {site.figure('peak_memory_mb'):.0f} MB")
     finally:
@@ -268,8 +268,10 @@ def http_api(site):
         site.gateway.stop()
 
 
-def fetching_ms(url):
-    return best_ms(lambda: urlopen(url).read(), time.perf_counter)
+def fetching_ms(*urls):
+    """The best of each, taken in turns so that other work on the machine slows all alike."""
+    turns = [[_taken_ms(lambda url=url: urlopen(url).read(), time.perf_counter) for url in urls] for _ in range(15)]
+    return np.min(turns, axis=0)
 
 
 if __name__ == "__main__":

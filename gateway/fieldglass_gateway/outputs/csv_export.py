@@ -10,12 +10,10 @@ from fieldglass.tables.writing import as_text
 from fieldglass.times import HOUR, rfc3339
 from fieldglass_gateway.store import history
 from fieldglass_gateway.store.database import Database
+from fieldglass_gateway.store.history import Span
 
 _COLUMNS, _DETAILS = ("time", "sensor", "value", "kind"), ("low", "high", "method", "fault")
 _READINGS_PER_ROUND, _LINES_PER_PIECE = 200_000, 10_000
-
-Span = tuple[int, int, int]
-"""Series, first and last time."""
 
 
 def export(

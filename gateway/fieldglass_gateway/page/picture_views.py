@@ -16,17 +16,11 @@ _FRAMES = """SELECT id, camera, time_us, width, height, bytes, airtime_s, restor
 
 def cameras(database: Database) -> list[Json]:
     """The latest frame of each, with what the camera has cost of late."""
-    listed = []
-    for (camera,) in database.rows("SELECT DISTINCT camera FROM frames ORDER BY camera"):
-        usage = "SELECT count(*), total(bytes), total(airtime_s) FROM frames WHERE camera = ? AND time_us > ?"
-        costs = {
-            name: dict(
-                zip(("frames", "bytes", "airtime_s"), database.rows(usage, camera, now_us() - span)[0], strict=True)
-            )
-            for name, span in (("last_hour", HOUR), ("last_day", DAY))
-        }
-        listed += [frame | costs for frame in frames_of(database, camera, 2**62, 1)]
-    return listed
+    return [
+        frame | {"last_hour": _costs(database, camera, HOUR), "last_day": _costs(database, camera, DAY)}
+        for (camera,) in database.rows("SELECT DISTINCT camera FROM frames ORDER BY camera")
+        for frame in frames_of(database, camera, 2**62, 1)
+    ]
 
 
 def frames_of(database: Database, camera: str, before: int, limit: int) -> list[Json]:
@@ -46,6 +40,12 @@ def wafers(database: Database) -> list[Json]:
         {"id": id, "time": rfc3339(time_us), "probe": probe, "has_contour": bool(has_contour), **json.loads(grade)}
         for id, time_us, probe, grade, has_contour in rows
     ]
+
+
+def _costs(database: Database, camera: str, span_us: int) -> Json:
+    query = "SELECT count(*), total(bytes), total(airtime_s) FROM frames WHERE camera = ? AND time_us > ?"
+    [(count, byte_count, airtime_s)] = database.rows(query, camera, now_us() - span_us)
+    return {"frames": count, "bytes": byte_count, "airtime_s": airtime_s}
 
 
 def _frames(database: Database, narrowing: str, *parameters: object) -> list[Json]:

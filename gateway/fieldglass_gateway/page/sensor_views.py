@@ -50,12 +50,13 @@ def _index(catalogue: Catalogue, count: int) -> tuple[list[str], list[tuple[int,
 def over_time(database: Database, series: int, first_us: int, last_us: int) -> dict[str, Any]:
     """Each reading if there are few, and otherwise a summary. The hourly roll-ups serve long spans and old ones."""
     with database.read() as reader:
-        hours = history.read_hours(reader, series, first_us, last_us)
+        span, [newest] = (series, first_us, last_us), history.unfiled_of(reader, [series])
+        hours = history.read_hours(reader, span, newest)
         inner = hours[(hours[:, 0] >= first_us) & (hours[:, 0] + HOUR <= last_us)]
         if inner[:, 1].sum() > _MOST_READ:
             return {"readings": [], "summary": _summary(hours)}
-        readings = current(next(history.read(reader, [(series, first_us, last_us)])))
-    measured = readings[readings["kind"] == Kind.MEASURED]
+        readings = current(history.read_span(reader, span, newest))
+    measured = readings.compress(readings["kind"] == Kind.MEASURED)
     if len(measured) < inner[:, 1].sum():  # the raw history has made room
         return {"readings": [], "summary": _summary(hours)}
     if len(readings) <= _MOST_POINTS:

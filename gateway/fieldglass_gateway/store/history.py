@@ -15,6 +15,8 @@ ALL_TIME = (-(2**62), 2**62)
 _RECORDS_PER_ROUND, _BATCHES_PER_ROUND = 250_000, 500
 _RECORDS_PER_CHUNK = 2000  # a chunk is unpacked whole, however little of it is wanted
 
+Span = tuple[int, int, int]
+"""Series, first and last time."""
 Hour = tuple[int, int, int, float, float, float]
 """Series, start, count, total, lowest and highest."""
 
@@ -52,21 +54,25 @@ def unfiled(connection: sqlite3.Connection) -> Iterator[Array]:
     return (batch for _, batch in journal.batches_after(connection, cursors.position(connection, cursors.HISTORY)))
 
 
-def read(connection: sqlite3.Connection, spans: Sequence[tuple[int, int, int]]) -> Iterator[Array]:
-    """For each series, first and last time: its records, in order of arrival."""
-    newest_of_each = _unfiled_of(connection, [series for series, _, _ in spans])
-    for (series, first_us, last_us), newest in zip(spans, newest_of_each, strict=True):
-        rows = connection.execute(
-            "SELECT id, records FROM history WHERE series = ? AND last_us >= ? AND first_us <= ?",
-            (series, first_us, last_us),
-        )
-        records = joined([*(journal.unpack(blob) for _, blob in sorted(rows)), newest])
-        yield records[(first_us <= records["time"]) & (records["time"] <= last_us)]
+def read(connection: sqlite3.Connection, spans: Sequence[Span]) -> Iterator[Array]:
+    """For each span: its records, in order of arrival."""
+    for span, newest in zip(spans, unfiled_of(connection, [series for series, _, _ in spans]), strict=True):
+        yield read_span(connection, span, newest)
+
+
+def read_span(connection: sqlite3.Connection, span: Span, newest: Array) -> Array:
+    """`newest` is what `unfiled_of` gives for the series."""
+    _, first_us, last_us = span
+    rows = connection.execute(
+        "SELECT id, records FROM history WHERE series = ? AND last_us >= ? AND first_us <= ?", span
+    )
+    records = joined([*(journal.unpack(blob) for _, blob in sorted(rows)), newest])
+    return records.compress((first_us <= records["time"]) & (records["time"] <= last_us))
 
 
 def read_latest(connection: sqlite3.Connection, ids: Sequence[int], enough: int) -> Iterator[Array]:
     """For each series: its latest records, `enough` or more if it has them, in order of arrival."""
-    for series, newest in zip(ids, _unfiled_of(connection, ids), strict=True):
+    for series, newest in zip(ids, unfiled_of(connection, ids), strict=True):
         chunks, count = [], len(newest)
         for id, blob in connection.execute(
             "SELECT id, records FROM history WHERE series = ? ORDER BY last_us DESC", [series]
@@ -78,7 +84,7 @@ def read_latest(connection: sqlite3.Connection, ids: Sequence[int], enough: int)
         yield joined([*(chunk for _, chunk in sorted(chunks)), newest])
 
 
-def _unfiled_of(connection: sqlite3.Connection, ids: Sequence[int]) -> list[Array]:
+def unfiled_of(connection: sqlite3.Connection, ids: Sequence[int]) -> list[Array]:
     is_wanted = np.zeros(max(ids, default=0) + 2, bool)  # the last stands for all higher series
     is_wanted[list(ids)] = True
     newest = joined([batch.compress(is_wanted.take(batch["series"], mode="clip")) for batch in unfiled(connection)])
@@ -86,16 +92,15 @@ def _unfiled_of(connection: sqlite3.Connection, ids: Sequence[int]) -> list[Arra
     return [chunks.get(series, newest[:0]) for series in ids]
 
 
-def read_hours(connection: sqlite3.Connection, series: int, first_us: int, last_us: int) -> Array:
+def read_hours(connection: sqlite3.Connection, span: Span, newest: Array) -> Array:
     """Rows of start, count, total, lowest and highest, in time order. An hour that is not all filed has two."""
+    series, first_us, last_us = span
     filed = connection.execute(
         "SELECT hour_us, count, total, low, high FROM hours WHERE series = ? AND hour_us > ? AND hour_us <= ?",
         (series, first_us - HOUR, last_us),
     ).fetchall()
-    newest = (
-        hour[1:] for hour in hours_of(_unfiled_of(connection, [series])[0]) if first_us - HOUR < hour[1] <= last_us
-    )
-    return np.reshape(sorted([*filed, *newest]), (-1, 5))
+    rest = (hour[1:] for hour in hours_of(newest) if first_us - HOUR < hour[1] <= last_us)
+    return np.reshape(sorted([*filed, *rest]), (-1, 5))
 
 
 def hours_of(records: Array) -> list[Hour]:
