@@ -1,5 +1,6 @@
 """The command that checks a board."""
 
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -31,6 +32,7 @@ def doctor(
         if config:
             settings = load_either(config)
             first = Check("config", "pass", f"{config} describes a {settings.role} of {settings.site}")
+            os.chdir(config.parent)  # the camera's process starts where we are, and `sudo -u` may bar it from there
     except FieldglassError as error:
         first = Check("config", "fail", str(error))
     checks = [first, *(Check.of(name, test) for name, test in _tests(settings).items())]

@@ -1,5 +1,6 @@
 """`doctor`, `nodes` and the watchdog."""
 
+import shutil
 import socket
 
 import pytest
@@ -14,7 +15,7 @@ from fieldglass_hardware.twins.air import Air
 from ports import SerialDevice
 from servers import Mosquitto
 from sites import Site
-from support import photo, refusal, run, run_json, wait_for
+from support import ROOT, photo, refusal, run, run_json, wait_for
 
 
 def doctor(*options, status=0):
@@ -62,6 +63,17 @@ def test_a_bad_config_and_a_refused_login_fail(tmp_path, service, server):
     site = Site(tmp_path / "farm", service, server(Mosquitto, settings="allow_anonymous false"))
     assert "check `username`" in doctor("--config", site.config, status=1)["broker"][1]
     assert "did you mean `host`" in doctor("--config", site.add("hots = 1").config, status=1)["config"][1]
+
+
+def test_the_camera_is_checked_from_a_folder_that_cannot_be_entered(tmp_path, monkeypatch):
+    run("init", tmp_path, "--region", "EU868")
+    (tmp_path / "node.toml").write_text((tmp_path / "node.toml").read_text().partition("[wifi]")[0])
+    shutil.copy(ROOT / "tests/picamera2_twin.py", tmp_path / "picamera2.py")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    (gone := tmp_path / "gone").mkdir()
+    monkeypatch.chdir(gone)
+    gone.rmdir()
+    assert "gives 640x480" in doctor("--config", tmp_path / "node.toml", status=1)["camera"][1]
 
 
 @pytest.mark.parametrize(("version", "status"), [(0x12, "pass"), (0x00, "fail")])
