@@ -52,7 +52,7 @@ class Node:
             opened.callback(self.outbox.spool.close)
             self._uplinks = Uplinks(config, open_radio)
             opened.callback(self._uplinks.close)
-            self._camera = camera or (open_camera(config.camera) if config.camera else None)
+            self._camera = camera or (open_camera(config.camera, config.data_dir) if config.camera else None)
             self._opened = opened.pop_all()
 
         self.capture = Capture(config.camera, self._camera, self.outbox) if config.camera and self._camera else None

@@ -2,7 +2,7 @@
 
 import multiprocessing
 import signal
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
@@ -14,34 +14,22 @@ import numpy as np
 from fieldglass.arrays import Pixels
 from fieldglass.config.node import Camera as CameraConfig
 from fieldglass.errors import FieldglassError, OutageError, SetupError
-from fieldglass.pictures.files import find_pictures, read_rgb
+from fieldglass_hardware.folder_camera import FolderCamera
 
 Capture = Callable[[], Pixels]
 
 
 class Camera(Protocol):
     def capture(self) -> Pixels | None:
-        """None once there will be no more."""
+        """None while it has nothing new."""
 
     def close(self) -> None: ...
 
 
-def open_camera(config: CameraConfig) -> Camera:
+def open_camera(config: CameraConfig, data_dir: Path | None = None) -> Camera:
     if config.folder:
-        return FolderCamera(find_pictures([config.folder]))
+        return FolderCamera(config.folder, data_dir / "taken.txt" if data_dir else None)
     return WatchedCamera(start_picamera2 if config.source == "picamera2" else start_usb, config)
-
-
-class FolderCamera:
-    def __init__(self, paths: Sequence[Path]) -> None:
-        self._paths = iter(paths)
-
-    def capture(self) -> Pixels | None:
-        path = next(self._paths, None)
-        return read_rgb(path) if path else None
-
-    def close(self) -> None:
-        pass
 
 
 class WatchedCamera:

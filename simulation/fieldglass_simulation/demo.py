@@ -27,7 +27,7 @@ from fieldglass_device.node import Node
 from fieldglass_gateway.gateway import Gateway
 from fieldglass_gateway.store import history
 from fieldglass_gateway.store.database import FILE_NAME, Database
-from fieldglass_hardware.cameras import FolderCamera
+from fieldglass_hardware.folder_camera import FolderCamera
 from fieldglass_hardware.mqtt import start_client, stop_client
 from fieldglass_hardware.rfm9x import Rfm9x
 from fieldglass_hardware.twins.air import Air
@@ -51,7 +51,9 @@ class Demo:
     port: int = 8470
 
     def run(self, seconds: float | None, stop: threading.Event) -> dict[str, int]:
-        camera = FolderCamera(find_pictures([self.frames])) if self.frames else sources.SamplePhotos(PERSON, *OTHERS)
+        if self.frames:
+            find_pictures([self.frames])  # a node would wait for pictures, but here it is a mistake to have none
+        camera = FolderCamera(self.frames) if self.frames else sources.SamplePhotos(PERSON, *OTHERS)
         samples = sources.recorded(read_series(self.sensors)) if self.sensors else sources.simulated_weather()
         with ExitStack() as running:
             broker = Broker(

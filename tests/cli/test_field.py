@@ -114,6 +114,7 @@ def test_a_running_gateway_hears_an_added_node_and_not_a_revoked_one(tmp_path, s
 
     run("nodes", "revoke", "door", "--config", site.config)
     wait_for(lambda: site.gateway.log.count("subscribed") == 3)
+    shutil.copy(tmp_path / "in/0.png", tmp_path / "in/1.png")
     service("node", "--config", config)
     wait_for(lambda: site.figure("wifi_unauthentic"), 60)
     assert site.figure("frames_received") == 1 and "# the broker keeps our backlog" in site.config.read_text()

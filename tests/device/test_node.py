@@ -1,6 +1,7 @@
 import io
 import urllib.request
 from contextlib import closing
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from fieldglass.codec.budget import Budget
 from fieldglass.config.gateway import GatewayConfig
 from fieldglass.config.loading import check
 from fieldglass.config.node import Camera, NodeConfig
-from fieldglass.errors import SetupError
+from fieldglass.errors import OutageError, SetupError
 from fieldglass.link.messages import Line, Subject
 from fieldglass.pictures.quality import psnr_db
 from fieldglass_device import uplinks
@@ -20,6 +21,7 @@ from fieldglass_device.outbox import Outbox
 from fieldglass_device.spool import Spool
 from fieldglass_gateway.gateway import Gateway
 from fieldglass_gateway.store import events
+from fieldglass_hardware.cameras import open_camera
 from fieldglass_hardware.rfm9x import Rfm9x
 from fieldglass_hardware.twins.air import Air
 from fieldglass_hardware.twins.sx127x import Ether, Sx127x
@@ -128,6 +130,29 @@ def test_readings_overtake_frames_but_not_the_one_under_way(tmp_path):
     under_way = outbox.next()
     outbox.add_lines([Line(0, "a", b"1")])
     assert outbox.next() == under_way
+
+
+def test_a_folder_gives_each_picture_once_through_restarts_and_a_full_disk(tmp_path):
+    (folder := tmp_path / "in").mkdir()
+    config, sent = Camera(source="folder", folder=folder), []
+
+    def run_node(add_frame=lambda picture: sent.append(picture[0, 0, 0])):
+        outbox = Mock(spool=Mock(counts=lambda: (0, 0)), add_frame=add_frame)
+        capture = Capture(config, open_camera(config, tmp_path), outbox)
+        for _ in range(4):
+            capture.step()
+
+    with pytest.raises(OutageError, match="holds no pictures"):
+        run_node()
+    (folder / "1.png").write_bytes(b"half-written")
+    Image.new("L", (8, 8), 2).save(folder / "2.png")
+    with pytest.raises(OSError):
+        run_node(Mock(side_effect=OSError))
+    run_node()
+    Image.new("L", (8, 8), 1).save(folder / "1.png")
+    run_node()
+    run_node()
+    assert sent == [2, 1]
 
 
 @pytest.mark.parametrize(("change", "taken"), [("light", 1), ("bird", 2)])

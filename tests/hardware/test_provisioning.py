@@ -148,6 +148,11 @@ def test_a_gateway_gets_the_files_that_it_names_however_the_config_is_written(ca
     assert config.influx.ca_file.read_text() == config.influx.token.get_secret_value() == "a certificate"
 
 
+def test_a_folder_that_the_board_would_not_find_is_refused(card, site):
+    (site / "node.toml").write_text((site / "node.toml").read_text().replace('"picamera2"', '"folder"\nfolder = "."'))
+    assert "full path" in refusal("provision", card, "--config", site / "node.toml")
+
+
 def test_a_boards_broker_queues_as_the_composed_one_does():
     def settings(path):
         return dict(line.split() for line in (ROOT / path).read_text().splitlines() if line and line[0] != "#")

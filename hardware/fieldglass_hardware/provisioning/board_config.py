@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 def config_files(path: Path, config: NodeConfig | GatewayConfig, broker_host: str | None) -> dict[str, bytes]:
     """By path below /etc/fieldglass. A node gets its own key and no other."""
     document, files = tomlkit.parse(path.read_text("utf-8-sig")), dict[str, bytes]()
+    if not Path(document.get("camera", {}).get("folder", "/")).is_absolute():
+        raise SetupError("`camera.folder` would not be found on the board; give a full path, outside /home")
     _gather(document, config, "", files)
     document["data_dir"] = "/var/lib/fieldglass"
     if isinstance(config, GatewayConfig):
