@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from fieldglass.config.gateway import Sensors
 from fieldglass.readings.records import Kind, records
-from fieldglass.times import HOUR, SECOND, Moment, now_us
+from fieldglass.times import HOUR, SECOND, Moment, now_us, rfc3339
 from fieldglass_gateway.intake.batch import Message
 from fieldglass_gateway.intake.readings import ReadingIntake
 from fieldglass_gateway.outputs import csv_export
@@ -125,6 +125,12 @@ def test_the_clock_is_doubted_only_while_ntp_may_still_answer(uptime_s, synchron
     monkeypatch.setattr(clock, "_BATTERY_CLOCK", tmp_path / "none")
     monkeypatch.setattr(time, "monotonic", lambda: uptime_s)
     assert clock.is_in_doubt() is doubted
+
+
+def test_exported_times_are_spelt_as_everywhere_else(database):
+    times = [T0 * SECOND + rest_us for rest_us in (0, 1, 1000, 100_000, 123_450, 40 * SECOND)]
+    ReadingIntake(database, Sensors()).take([message(ts=time_us, x=1) for time_us in times])
+    assert [row[0] for row in exported(database)] == list(map(rfc3339, times))
 
 
 def test_an_exported_name_cannot_be_a_formula(database):

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from fieldglass.arrays import Array
 from fieldglass.readings.records import Kind, current, described
 from fieldglass.tables.writing import as_text
-from fieldglass.times import HOUR, rfc3339
+from fieldglass.times import HOUR
 from fieldglass_gateway.store import history
 from fieldglass_gateway.store.database import Database
 from fieldglass_gateway.store.history import Span
@@ -68,9 +68,10 @@ def _lines(name: str, readings: Array, details: bool) -> str:
     # Only the name can need quoting, so it alone goes through the slow CSV writer.
     csv.writer(quoted := io.StringIO()).writerow([as_text(name)])
     cell = quoted.getvalue().removesuffix("\r\n")
-    columns = (column.tolist() for column in (readings["time"], readings["value"], readings["kind"] == Kind.MEASURED))
+    times = readings["time"].astype("datetime64[us]").astype(str)  # a call of `rfc3339` for each would double the work
+    columns = (column.tolist() for column in (times, readings["value"], readings["kind"] == Kind.MEASURED))
     lines = [
-        f"{rfc3339(time)},{cell},{value!r},{'measured' if is_measured else 'filled'}"
+        f"{time.removesuffix('000').removesuffix('.000')}Z,{cell},{value!r},{'measured' if is_measured else 'filled'}"
         for time, value, is_measured in zip(*columns, strict=True)
     ]
     if details:
