@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 
@@ -32,6 +32,7 @@ class Numbers:
     """1,234 and 1.234 can each be read two ways. The table's other cells, such as 1,5 or 0.25, settle which."""
 
     def __init__(self, rows: Sequence[Row], origin: str) -> None:
+        self._number = lru_cache(maxsize=1024)(_number)
         text = "\0".join(["\0".join(row.cells) for row in rows])
         # Millions of cells have only a few forms.
         forms = set(text.translate(_DIGITS_ALIKE).split("\0")) if "," in text else ()
@@ -46,23 +47,26 @@ class Numbers:
                     )
 
     def __call__(self, cell: str) -> float | None:
-        comma_first = self.has_decimal_comma and ("," in cell or not self._has_decimal_point)
-        first, second = (_with_comma, _with_point) if comma_first else (_with_point, _with_comma)
-        value = first(cell)
-        return second(cell) if value is None else value
+        return self._number(cell, self.has_decimal_comma and ("," in cell or not self._has_decimal_point))
 
     def column(self, cells: Sequence[str]) -> Array:
         """NaN for a cell that is no number. The same as calling this on each, and several times as fast."""
-        text, carefully, values = "".join(cells), cache(self), list[float | None]()
+        text, values = "".join(cells), list[float | None]()
         if "_" in text or (self.has_decimal_comma and "." in text):  # `float` would misread these
-            return np.array(list(map(carefully, cells)), float)
+            return np.array(list(map(self, cells)), float)
         for cell in [cell.replace(",", ".") for cell in cells] if self.has_decimal_comma else cells:
             try:
                 values.append(float(cell) if cell else math.nan)
             except ValueError:
-                values.append(carefully(cells[len(values)]))
+                values.append(self(cells[len(values)]))
         column = np.array(values, float)
         return np.where(np.isinf(column), np.nan, column)
+
+
+def _number(cell: str, comma_first: bool) -> float | None:
+    first, second = (_with_comma, _with_point) if comma_first else (_with_point, _with_comma)
+    value = first(cell)
+    return second(cell) if value is None else value
 
 
 def _is_doubtful(cell: str) -> bool:

@@ -3,7 +3,6 @@
 import itertools
 import re
 from enum import Enum
-from functools import lru_cache
 from typing import NamedTuple
 
 from fieldglass.tables.numbers import Numbers
@@ -38,12 +37,10 @@ class Column(NamedTuple):
     role: Role
 
 
-@lru_cache(maxsize=1024)
 def plain_name(cell: str) -> str:
     return " ".join(re.sub(r"\(.*?\)|\[.*?\]|[_.:-]", " ", cell.lower()).split())
 
 
-@lru_cache(maxsize=1024)
 def role_of(cell: str) -> Role:
     return next(role for role in Role if re.fullmatch(role.value, plain_name(cell)))
 
