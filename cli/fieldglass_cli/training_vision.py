@@ -104,7 +104,7 @@ def retina(
 
 @app.command()
 def fundus(
-    photos: Annotated[Path, Argument(metavar="DIR", help="Gradable fundus photos.")],
+    photos: Annotated[list[Path], Argument(metavar="PICTURES", help="Gradable fundus photos, and folders of them.")],
     others: Annotated[list[Path], Option(metavar="DIR", help="Pictures of anything else. Repeatable.")],
     out: OutFolder,
     steps: Steps = 600,
@@ -114,8 +114,10 @@ def fundus(
     """Train the gate that decides what the retinopathy grader may see, and convert it."""
     require_train_extra()
     from fieldglass.pictures.files import find_pictures
+
+    fundi, impostors = find_pictures(photos), find_pictures(others)
     from fieldglass_training.fitting import Budget
     from fieldglass_training.retina.gate import train_gate
 
-    train_gate(find_pictures([photos]), find_pictures(others), Budget(steps, 16, 2e-3, seed), out)
+    train_gate(fundi, impostors, Budget(steps, 16, 2e-3, seed), out)
     convert(out, out / "fundus.tflite", as_json=as_json)
