@@ -47,6 +47,16 @@ def lengthened(array: Array, length: int) -> Array:
     return longer
 
 
+def copy_by_name(target: Array, saved: Array) -> Array:
+    """Field by field, so that a stored layout can gain fields. One that is new, or has changed shape, is left alone."""
+    for name in target.dtype.names or ():
+        if name in (saved.dtype.names or ()):
+            copy_by_name(target[name], saved[name])
+    if not target.dtype.names and target.shape == saved.shape:
+        target[...] = saved
+    return target
+
+
 def pack_arrays(arrays: Mapping[str, Any], compressed: bool = False) -> bytes:
     file = io.BytesIO()
     (np.savez_compressed if compressed else np.savez)(file, **arrays)

@@ -187,4 +187,4 @@ def test_a_published_file_keeps_every_measured_cell(tmp_path):
     )
     changed = np.array(before) != np.array(after)
     assert set(np.array(before)[changed]) == {"-200", "-200,0"} and changed.sum() == json.loads(result.stdout)["filled"]
-    assert "filling row" in result.stderr
+    assert "filling: step" in result.stderr

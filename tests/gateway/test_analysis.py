@@ -118,13 +118,13 @@ def test_the_gateway_learns_by_itself_and_remembers_through_a_restart(site, brok
     broker.publish(related_readings(range(900))[1])
     wait_for((site.folder / "data/lessons.npz").exists, 120)
     site.gateway.stop()
-    values, later = related_readings(range(900, 1000), silent=range(905, 935))
+    values, later = related_readings(range(900, 1000), silent=range(950, 980))
     broker.publish(later)
     site.start()
     wait_for(lambda: influx.count("filled") == 60)
     live = influx.query("SELECT * FROM filled WHERE stage = 'live'")
     assert {row["method"] for row in live} == {"ridge"}
-    assert np.abs([row["value"] for row in live] - values[905:935, 0]).mean() < 0.15
+    assert np.abs([row["value"] for row in live] - values[950:980, 0]).mean() < 0.15
 
 
 def test_its_timer_trains_an_lstm_for_each_sensor_and_puts_them_to_use(site, broker, influx, monkeypatch):

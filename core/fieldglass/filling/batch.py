@@ -1,29 +1,26 @@
 """Runs the engine over whole grids, as `fill` does."""
 
-import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import numpy as np
 
 from fieldglass.arrays import Array
 from fieldglass.filling import faults, gaps
-from fieldglass.filling.engine import Engine
 from fieldglass.filling.grid import Grid
-from fieldglass.filling.site_model import SiteModel, teach
-from fieldglass.filling.steps import eventful, in_series_order
+from fieldglass.filling.lanes import Lanes
+from fieldglass.filling.site_model import SiteModel
+from fieldglass.filling.steps import STEP
 from fieldglass.learning.teacher import FEWEST_READINGS, learn
 from fieldglass.models.runner import Runner
 from fieldglass.readings.records import joined
-
-log = logging.getLogger(__name__)
 
 Trainer = Callable[[Sequence[Grid], Runner], SiteModel]
 """Trains LSTMs as well as ridges. It lives with the `train` extra."""
 
 _FEWEST_FOR_LSTMS = 1000
-_GROWTH_BETWEEN_LESSONS = 4
-_PROGRESS_NOTES = 5
+_FIRST_LESSON, _GROWTH_BETWEEN_LESSONS = 3 * FEWEST_READINGS // 2, 4
 
 
 @dataclass(frozen=True)
@@ -38,39 +35,31 @@ class Plan:
 
 def fill_grid(grid: Grid, plan: Plan, general_lstm: Runner) -> Array:
     """The latest fill of each missed reading, and the flags. A record's series is a column, and its time a row."""
-    engine, who, lessons = Engine(general_lstm, len(grid.names)), np.arange(len(grid.names)), _timetable(grid, plan)
-    engine.sensors["watch"]["range"] = ranges = faults.ranges_of(grid.names, plan.ranges)
-    if plan.model:
-        teach(engine, [plan.model], grid.names)
-    steps, stride = [], max(len(grid.values) // _PROGRESS_NOTES, 2000)
-    for row, (beat, values) in enumerate(zip(grid.beats, grid.values, strict=True)):
-        if row in lessons:
-            known = grid.rows(slice(lessons[row])).within(ranges)
-            teach(engine, [_learnt(known, general_lstm, plan.trainer)], grid.names)
-        if row % stride == 0:
-            log.info("filling row %d of %d", row + 1, len(grid.values))
-        steps.append(eventful(engine.step(who, beat, np.array([row]), values)))
+    ranges, parts = faults.ranges_of(grid.names, plan.ranges), []
+    for rows, known in _timetable(grid, plan):
+        model = _learnt(grid.rows(slice(known)).within(ranges), general_lstm, plan.trainer) if known else plan.model
+        lanes = Lanes(grid, rows, plan.max_gap)
+        parts.append(lanes.run(engine := lanes.engine(general_lstm, model, ranges)))
 
-    ordered = in_series_order(steps)
-    fills = [gaps.live_fills(ordered, plan.max_gap)]
+    steps = joined(parts, STEP)
+    steps = steps.take(np.lexsort((steps["time"], steps["series"])))
+    fills = [gaps.live_fills(steps, plan.max_gap)]
     if not plan.live:
-        fills.insert(0, gaps.revised_fills(ordered, engine.learnt, plan.max_gap))
+        fills.insert(0, gaps.revised_fills(steps, engine.learnt, plan.max_gap))
     latest = joined(fills)
-    latest = latest[np.unique(latest["time"] * len(who) + latest["series"], return_index=True)[1]]
-    return joined([latest, gaps.flags(ordered)])
+    latest = latest[np.unique(latest["time"] * len(grid.names) + latest["series"], return_index=True)[1]]
+    return joined([latest, gaps.flags(steps)])
 
 
-def _timetable(grid: Grid, plan: Plan) -> dict[int, int]:
-    """Before which rows to learn, and from how many. Live, a lesson may come only of rows that have gone by."""
-    until = len(grid.values) if plan.train_until_us is None else int((grid.times_us <= plan.train_until_us).sum())
-    if plan.model:
-        return {}
-    if not plan.live:
-        return {0: until}
-    if plan.train_until_us is not None:
-        return {until: until}
-    rows = (3 * FEWEST_READINGS // 2 * _GROWTH_BETWEEN_LESSONS**power for power in range(12))
-    return {row: row for row in rows if row < until}
+def _timetable(grid: Grid, plan: Plan) -> list[tuple[range, int]]:
+    """The rows that each model serves, and how many it learns from. Live, those must have gone by."""
+    rows = len(grid.values)
+    until = rows if plan.train_until_us is None else int((grid.times_us <= plan.train_until_us).sum())
+    if plan.model or not plan.live:
+        return [(range(rows), 0 if plan.model else until)]
+    growing = [_FIRST_LESSON * _GROWTH_BETWEEN_LESSONS**power for power in range(12)]
+    lessons = [row for row in (growing if plan.train_until_us is None else [until]) if 0 < row < rows]
+    return [(range(start, stop), start) for start, stop in pairwise([0, *lessons, rows])]
 
 
 def _learnt(grid: Grid, general_lstm: Runner, trainer: Trainer | None) -> SiteModel:

@@ -34,7 +34,8 @@ PAST = np.dtype(
 _FADING = np.array([0.3, 0.04])
 _RANK_WEIGHTS = (1 / np.arange(1, NEIGHBOURS + 1)).astype(np.float32)
 _DAILY_PULL = 0.7
-_MARGIN, _COUNTER_RISES = 0.1, 20
+_MARGIN, _MARGIN_WITH_SUPPORT = 0.1, 1.0
+_END, _COUNTER_RISES = 0.004, 20
 
 
 class Clues(NamedTuple):
@@ -110,7 +111,7 @@ def gather(
         age,
         base,
         past["origin"].copy(),
-        _room(past),
+        _room(past, support),
         np.full(len(past), beat.is_weekend),
     ), posts
 
@@ -143,13 +144,13 @@ def is_counter(past: Array) -> Array:
 
 def is_at_an_end(past: Array, values: Array) -> Array:
     levels, low, high = values - past["origin"], past["low"], past["high"]
-    return np.asarray(np.minimum(levels - low, high - levels) <= 0.02 * (high - low))
+    return np.asarray(np.minimum(levels - low, high - levels) <= _END * (high - low))
 
 
-def _room(past: Array) -> Array:
-    """A little past all that the sensor has read, and not below zero if it never was."""
+def _room(past: Array, support: Array) -> Array:
+    """Somewhat past all that the sensor has read, the more so if neighbours lead there. Not below zero if it never was."""
     low, high, counts = past["low"], past["high"], is_counter(past)
-    margin, base = _MARGIN * (high - low), past["recent"][:, 0]
+    margin, base = (_MARGIN + _MARGIN_WITH_SUPPORT * support) * (high - low), past["recent"][:, 0]
     floor = np.where(low >= -past["origin"], np.maximum(low - margin, -past["origin"]), low - margin)
     return np.array([np.where(counts, 0, floor - base), np.where(counts, np.inf, high + margin - base)]).T
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fieldglass.arrays import Array, lengthened
-from fieldglass.filling import clues, faults, general, lessons
+from fieldglass.filling import clues, drifts, familiar, faults, general, lessons
 from fieldglass.filling.clues import NOBODY, Board, Clues
 from fieldglass.filling.lessons import Lessons
 from fieldglass.filling.profiles import Beat, Profiles
@@ -88,6 +88,7 @@ class Engine:
         now = self._begin(who, beat, self.sensors.take(who), self.learnt.lessons.take(who))
         track, watch, steps = now.sensors["track"], now.sensors["watch"], np.zeros(len(who), STEP)
         steps["series"], steps["time"], steps["value"], steps["base"] = who, times_us, values, track["last"]
+        steps["age"], follows_leap = track["missed"] + 1, watch["leap"] != 0
 
         is_at_an_end = clues.is_at_an_end(now.sensors["past"], watch["previous"])
         steps["fault"] = faults.screen(watch, values, is_at_an_end, track["seen"] * (beat.period_us > 0))
@@ -99,6 +100,7 @@ class Engine:
 
         steps["taken"] = values == values
         self._report(now, forecast, steps)
+        familiar.widen(watch["familiar"], values, at_once=follows_leap)
         now.sensors["last_miss"] = np.where(steps["taken"], values - track["last"] - forecast.ridge, 0)
         now.sensors["site_state"] = forecast.site_state
         self._take_in(now, values, forecast.clues, forecast.posts)
@@ -142,22 +144,20 @@ class Engine:
     def _doubt(self, now: _Round, values: Array, forecast: _Forecast, steps: Array) -> Array:
         """Which readings to leave out. Notes the faults among them in `steps`."""
         track, past, watch, found = now.sensors["track"], now.sensors["past"], now.sensors["watch"], forecast.clues
-        change, seen = values - track["last"], track["seen"] * (now.beat.period_us > 0)
-        miss = change - forecast.change
+        miss, seen = values - track["last"] - forecast.change, track["seen"] * (now.beat.period_us > 0)
         is_switch = ~now.sensors["fractional"] & (past["high"] - past["low"] <= 1)
         least = np.where(is_switch, 1, now.lesson["spike_limit"])
-        leaps = faults.leap_in_limits(watch, miss, change, found.age, seen, least)
+        leaps = faults.leap_in_limits(watch, steps, miss, seen, least)
         is_calm = (leaps <= 1) & (watch["leap"] == 0) & (track["seen"] > 0)
         withheld = faults.settle_leaps(watch, steps, leaps)
         faults.note_misses(watch, miss, is_calm & (found.age == 1), track["seen"])
         if not now.is_learnt.any():
             return withheld
 
-        implied = np.einsum("sn,sn->s", now.lesson["level_weights"], found.surroundings[:, clues.LEVELS])
-        has_company = np.einsum("sn,sn->s", now.lesson["level_shares"], found.heard) > faults.SUPPORT
-        counts, limit = is_calm & has_company & (values == values), now.lesson["drift_limit"]
-        self.board.drifts[now.who] = drifts = faults.drift_in_limits(watch, found.base + change, implied, counts, limit)
-        is_drifting = faults.settle_drifts(watch, drifts, self.board.drifts.take(now.lesson["neighbours"]), counts)
+        self.board.drifts[now.who] = sizes = drifts.in_limits(
+            watch, now.lesson, found, np.where(is_calm, values, np.nan)
+        )
+        is_drifting = drifts.settle(watch, sizes, self.board.drifts.take(now.lesson["neighbours"]))
         steps["fault"][is_drifting] = Fault.DRIFT
         return np.asarray(withheld | is_drifting)
 
@@ -165,7 +165,7 @@ class Engine:
         found, (low, middle, high) = forecast.clues, now.quantiles.T
         reach = now.lesson["reaches"][np.arange(len(steps)), forecast.situation]
         reach = reach * lessons.expected_miss(now.lesson, found.age, now.sensors["watch"]["recent_miss"])
-        steps["age"], steps["situation"], steps["method"] = found.age, forecast.situation, forecast.method
+        steps["situation"], steps["method"] = forecast.situation, forecast.method
         steps["estimate"], steps["period_s"] = steps["base"] + forecast.change, now.beat.period_us / SECOND
         steps["below"], steps["above"] = np.where(now.is_learnt, reach, (middle - low, high - middle))
         steps["lowest"], steps["highest"] = steps["base"] + found.room.T

@@ -1,4 +1,4 @@
-"""The rules for calling a reading wrong. Each leans on what is normal for that very sensor."""
+"""The rules for calling a reading out of range, stuck or a spike. Each leans on what is normal for that very sensor."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 import numpy as np
 
 from fieldglass.arrays import Array
+from fieldglass.filling import familiar
 from fieldglass.readings.records import Fault
 
 WATCH = np.dtype(
@@ -21,21 +22,20 @@ WATCH = np.dtype(
         ("recent_miss", "f8"),
         ("lasting_miss", "f8"),
         ("usual_shift", "f8"),
-        ("offsets", "f8", 3),  # from what the neighbours imply, as a quick and a slow average; and the slow level
+        ("offsets", "f8", 3),  # from what the neighbours imply, as a quick and a slow average; and from its usual level
         ("offsets_seen", "f4"),
         ("drifting", "f4"),
+        ("familiar", familiar.FAMILIAR),
     ]
 )
 WIDEST_RANGE = -1e15, 1e15
 
-_SETTLING = 48
-_LEAP_IN_RECENT_MISSES, _LEAP_IN_LASTING_MISSES = 8, 14
-_MODEST_LEAP, _LEAP_AGE, _BACK_WITHIN = 2, 96, 0.22
-_FEWEST_REPEATS, _REPEATS_MARGIN, _RESTING_MARGIN = 6, 1.5, 20
+SETTLING = 48
+_LEAP_IN_RECENT_MISSES, _LEAP_IN_LASTING_MISSES = 10, 14
+_MODEST_LEAP, _LEAP_AGE, _BACK_WITHIN = 2, 96, 0.4
+_FEWEST_REPEATS, _REPEATS_MARGIN, _RESTING_MARGIN = 6, 1.2, 8
 _HABIT_FADING = 0.9995
 RECENT, _LASTING = 30, 2000
-OFFSET_MEMORIES = np.array([6, 150, 150])
-SUPPORT, _LONGEST_DRIFT = 0.85, 48
 
 
 def ranges_of(names: Sequence[str], patterns: Mapping[str, tuple[float, float]]) -> Array:
@@ -51,11 +51,12 @@ def screen(watch: Array, values: Array, is_at_an_end: Array, seen: Array) -> Arr
     """The faults that need no forecast. It counts repeats, so call it once a step."""
     spoke, repeats, usual = values == values, values == watch["previous"], watch["usual_repeats"]
     is_at_an_end = is_at_an_end | (watch["previous"] == watch["resting"])  # which holds after a fault moves the end
-    allowed = _FEWEST_REPEATS + np.maximum(_REPEATS_MARGIN * usual[:, 0], is_at_an_end * _RESTING_MARGIN * usual[:, 1])
+    allowed = _FEWEST_REPEATS * (1 + np.sqrt(np.minimum(usual[:, 0] / 4, 1)))  # twice that, if it repeats at all often
+    allowed += np.maximum(_REPEATS_MARGIN * usual[:, 0], is_at_an_end * _RESTING_MARGIN * usual[:, 1])
     if len(ended := np.flatnonzero(spoke & ~repeats & (watch["repeats"] > 0))):
         # A habit must come to pass for normal, and a fault must not: so a flagged run raises the bar only a little.
         place, run = (ended, is_at_an_end[ended].astype(int)), watch["repeats"][ended]
-        is_habit = (run <= allowed[ended]) | is_at_an_end[ended] | (seen[ended] < 10 * _SETTLING)
+        is_habit = (run <= allowed[ended]) | is_at_an_end[ended] | (seen[ended] < 10 * SETTLING)
         usual[place] = np.maximum(usual[place], np.where(is_habit, run, 1.2 * usual[place] + 0.5))
         rested = ended[is_at_an_end[ended] & (run >= usual[ended, 1] / 2)]
         watch["resting"][rested] = watch["previous"][rested]
@@ -63,17 +64,19 @@ def screen(watch: Array, values: Array, is_at_an_end: Array, seen: Array) -> Arr
     watch["repeats"] = np.where(spoke, repeats * (watch["repeats"] + 1), watch["repeats"])
     watch["previous"] = np.where(spoke, values, watch["previous"])
 
-    is_stuck = repeats & (watch["repeats"] > allowed) & (seen > _SETTLING + watch["repeats"])
+    is_stuck = repeats & (watch["repeats"] > allowed) & (seen > SETTLING + watch["repeats"])
     is_stuck &= watch["lasting_miss"] > 0
     is_outside = (values < watch["range"][:, 0]) | (values > watch["range"][:, 1])
     return np.where(is_outside, Fault.OUT_OF_RANGE, is_stuck * Fault.STUCK)
 
 
-def leap_in_limits(watch: Array, miss: Array, change: Array, age: Array, seen: Array, least: Array) -> Array:
+def leap_in_limits(watch: Array, steps: Array, miss: Array, seen: Array, least: Array) -> Array:
     """Over 1 for a reading far from both its forecast and the last one. Only the next tells a spike from a shift."""
     limit = np.maximum(_LEAP_IN_RECENT_MISSES * watch["recent_miss"], _LEAP_IN_LASTING_MISSES * watch["lasting_miss"])
-    limit = np.maximum(limit, least) * np.sqrt(np.minimum(age, _LEAP_AGE)) + 1e-30
-    return np.asarray(np.minimum(np.abs(miss), np.abs(change)) / limit * ((watch["leap"] == 0) & (seen > _SETTLING)))
+    limit = np.maximum(limit, least) * np.sqrt(np.minimum(steps["age"], _LEAP_AGE)) + 1e-30
+    before, after = familiar.strangeness(watch["familiar"], np.array([steps["base"], steps["value"]]))
+    size = np.minimum(np.abs(miss), np.abs(steps["value"] - steps["base"])) * familiar.doubt(after - before)
+    return np.asarray(size / limit * ((watch["leap"] == 0) & (seen > SETTLING)))
 
 
 def settle_leaps(watch: Array, steps: Array, sizes: Array) -> Array:
@@ -102,29 +105,3 @@ def note_misses(watch: Array, miss: Array, counts: Array, seen: Array) -> None:
     size = np.where(counts, np.abs(miss), 0)
     watch["recent_miss"] += counts * (size - watch["recent_miss"]) / np.minimum(seen + 1, RECENT)
     watch["lasting_miss"] += counts * (size - watch["lasting_miss"]) / np.minimum(seen + 1, _LASTING)
-
-
-def drift_in_limits(watch: Array, level: Array, implied: Array, counts: Array, limit: Array) -> Array:
-    """How far a sensor has lately moved both from what its neighbours imply and from its own usual level."""
-    watch["offsets_seen"] += counts
-    offset, offsets, limit = level - implied, watch["offsets"], limit + 1e-30
-    memories = np.minimum(np.maximum(watch["offsets_seen"], 1)[:, None], OFFSET_MEMORIES)
-    steps = np.where(counts[:, None], np.array([offset, offset, level]).T - offsets, 0) / memories
-    steps[:, 0] = np.minimum(np.maximum(steps[:, 0], -limit / 2), limit / 2)  # one wild neighbour makes no drift
-    is_settled = watch["offsets_seen"] > _SETTLING
-    steps[:, 1:] *= ~(is_settled & (watch["drifting"] > 0))[:, None]
-    offsets += steps
-    quick, slow, usual_level = offsets.T
-    np.copyto(quick, slow, where=~is_settled)
-    side = np.sign(offset - slow)
-    away = np.minimum(np.minimum(side * (quick - slow), side * (offset - slow)), side * (level - usual_level))
-    return np.where(counts & is_settled, away / limit, 0)
-
-
-def settle_drifts(watch: Array, drifts: Array, of_neighbours: Array, counts: Array) -> Array:
-    """One sensor's drift shows in its neighbours' offsets too, so only the one that is furthest out is blamed."""
-    is_drifting = np.where(watch["drifting"], drifts > 0.6, (drifts > 1) & (drifts >= of_neighbours.max(axis=1)))
-    watch["drifting"] = np.where(counts, is_drifting * (watch["drifting"] + 1), watch["drifting"])
-    has_lasted = watch["drifting"] >= _LONGEST_DRIFT  # and so becomes the new normal
-    watch["offsets_seen"][has_lasted] = watch["drifting"][has_lasted] = 0
-    return is_drifting

@@ -1,6 +1,5 @@
 """Readings laid on a regular grid of time, as learning and `fill` need them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -53,8 +52,3 @@ def lay_out(
     pace_us = np.append(np.diff(times_us[first]) / np.diff(used), 0)
     times = times_us[first][before] + np.rint((steps - rows[before]) * pace_us[before]).astype(np.int64)
     return Grid(names, times, period_us, grid), rows[index]
-
-
-def numbers_of(names: Sequence[str], among: Sequence[str], absent: int) -> Array:
-    numbers = {name: number for number, name in enumerate(among)}
-    return np.array([numbers.get(name, absent) for name in names], int)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fieldglass.arrays import Array, pack_arrays, unpack_arrays
+from fieldglass.arrays import Array, copy_by_name, pack_arrays, unpack_arrays
 from fieldglass.filling.clues import (
     LEADS,
     LEVELS,
@@ -43,6 +43,7 @@ LESSON = np.dtype(
         ("level_shares", "f4", NEIGHBOURS),  # and how much of that each says
         ("drift_limit", "f4"),
         ("spike_limit", "f4"),
+        ("usual_weights", "f4", 2),  # what its daily and weekly round say of its level, beside `level_weights`
     ],
     align=True,
 )
@@ -94,7 +95,10 @@ class Lessons:
     @classmethod
     def from_bytes(cls, data: bytes) -> "Lessons":
         arrays = unpack_arrays(data)
-        return cls(arrays["names"].tolist(), arrays["lessons"], arrays["weights"])
+        read = cls.blank(arrays["names"].tolist())
+        copy_by_name(read.lessons, arrays["lessons"])
+        copy_by_name(read.weights, arrays["weights"])
+        return read
 
 
 def situation_of(clues: Clues) -> Array:

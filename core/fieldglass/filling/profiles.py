@@ -30,6 +30,10 @@ class Beat(NamedTuple):
         return np.asarray((self.time_us // DAY + 3) % 7 >= 5)  # 1970 began on a Thursday
 
 
+def has_profile(period_us: Array | int) -> Array:
+    return np.asarray(period_us >= _SHORTEST_PERIOD_US)
+
+
 class Profiles:
     def __init__(self) -> None:
         self.table = np.zeros((0, _BINS.sum()), np.complex64)
@@ -48,6 +52,6 @@ class Profiles:
 
     def add(self, places: Array, beat: Beat, levels: Array) -> None:
         """A bin fades as much in a day however many readings fall into it."""
-        counts = (levels == levels) & (beat.period_us >= _SHORTEST_PERIOD_US)
+        counts = (levels == levels) & has_profile(beat.period_us)
         kept = 1 - _FADING * np.minimum(beat.period_us[:, None] / _SPANS_US, 1)
         self.table.put(places[counts], (kept * self.table.take(places) + levels[:, None] + 1j)[counts])

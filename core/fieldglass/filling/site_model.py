@@ -9,7 +9,6 @@ import numpy as np
 from fieldglass.errors import InputError
 from fieldglass.filling.clues import NOBODY
 from fieldglass.filling.engine import Engine
-from fieldglass.filling.grid import numbers_of
 from fieldglass.filling.lessons import Lessons
 from fieldglass.models.card import SiteContract
 from fieldglass.models.file import attachment_in
@@ -34,7 +33,8 @@ class SiteModel:
 def teach(engine: Engine, models: Sequence[SiteModel], names: Sequence[str]) -> None:
     """`names` are those of the engine's sensors. Each takes its lesson from the last model that has one for it."""
     untaught = np.ones(len(names) + 1, bool)
+    numbers = {name: number for number, name in enumerate(names)}
     for model in reversed(models):
-        who = numbers_of(model.lessons.names, names, NOBODY)
+        who = np.array([numbers.get(name, NOBODY) for name in model.lessons.names], int)
         engine.teach(model.lessons, who, model.lstms, only=untaught[who])
         untaught[who] = False

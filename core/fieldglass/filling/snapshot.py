@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from fieldglass.arrays import Array
+from fieldglass.arrays import Array, copy_by_name
 from fieldglass.filling import cadence
 from fieldglass.filling.filler import Filler
 from fieldglass.filling.steps import STEP, in_series_order
@@ -20,10 +20,10 @@ def restore(filler: Filler, saved: Mapping[str, Array], now_s: float) -> None:
     filler.grow(len(saved["sensors"]))
     if "pace" in saved:
         for name, part in _fixed_parts(filler).items():
-            _copy(part, saved[name])
+            copy_by_name(part, saved[name])
         filler.waiting, filler.open_steps = (
             saved["waiting"],
-            _copy(np.zeros(len(saved["open_steps"]), STEP), saved["open_steps"]),
+            copy_by_name(np.zeros(len(saved["open_steps"]), STEP), saved["open_steps"]),
         )
     else:
         _migrate_first_format(filler, saved["sensors"], saved["gaps"])
@@ -43,25 +43,16 @@ def _fixed_parts(filler: Filler) -> dict[str, Array]:
     }
 
 
-def _copy(target: Array, saved: Array) -> Array:
-    for name in target.dtype.names or ():
-        if name in (saved.dtype.names or ()):
-            _copy(target[name], saved[name])
-    if not target.dtype.names and target.shape == saved.shape:  # another general model has another state
-        target[...] = saved
-    return target
-
-
 def _migrate_first_format(filler: Filler, sensors: Array, fills: Array) -> None:
     """It held the pace and the general LSTM's state in one array, and the open gaps as their fills."""
-    pace, track = _copy(filler.pace, sensors), sensors["track"]
-    _copy(filler.engine.sensors, sensors)["past"]["origin"] = track["last"]
+    pace, track = copy_by_name(filler.pace, sensors), sensors["track"]
+    copy_by_name(filler.engine.sensors, sensors)["past"]["origin"] = track["last"]
     period_us = np.rint(pace["period_s"] * SECOND).astype(np.int64)
     pace["heard_us"], pace["misses"] = pace["last_us"], track["missed"]
     pace["stepped_us"] = pace["last_us"] + track["missed"] * period_us
     pace["nominal_us"] = cadence.nominal_us(pace["period_s"])
 
-    steps, series = _copy(np.zeros(len(fills), STEP), fills), fills["series"]
+    steps, series = copy_by_name(np.zeros(len(fills), STEP), fills), fills["series"]
     steps["estimate"], steps["value"], steps["base"] = fills["value"], np.nan, track["last"][series]
     steps["age"] = (fills["time"] - pace["last_us"][series]) // period_us[series]
     steps["lowest"], steps["highest"], steps["whole"] = -1e300, 1e300, ~sensors["fractional"][series]

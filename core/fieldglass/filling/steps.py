@@ -3,6 +3,7 @@
 import numpy as np
 
 from fieldglass.arrays import Array
+from fieldglass.readings.records import joined
 
 STEP = np.dtype(
     [
@@ -38,5 +39,5 @@ def eventful(steps: Array) -> Array:
 
 
 def in_series_order(parts: list[Array]) -> Array:
-    steps = np.frombuffer(b"".join(part.tobytes() for part in parts), STEP)
+    steps = joined(parts, STEP)
     return steps.take(np.argsort(steps["series"], kind="stable"))

@@ -9,10 +9,13 @@ import numpy as np
 
 from fieldglass.arrays import Array
 from fieldglass.filling import faults, gaps, lessons
-from fieldglass.filling.clues import GENERAL, LEVELS, LONGEST_AGE, TERMS, WAVES
+from fieldglass.filling.clues import GENERAL, LONGEST_AGE, TERMS, WAVES
 from fieldglass.filling.grid import Grid
 from fieldglass.filling.lessons import REVISION_SITUATIONS, SITUATIONS, Lessons
+from fieldglass.filling.profiles import has_profile
 from fieldglass.filling.steps import STEP
+from fieldglass.learning import limits
+from fieldglass.learning.averages import fading_mean
 from fieldglass.learning.neighbours import groups_of, neighbours_of
 from fieldglass.learning.practice import FEWEST_COPIES, Practice, practise
 from fieldglass.learning.ridge import robust_ridge, thinned
@@ -25,8 +28,6 @@ log = logging.getLogger(__name__)
 FEWEST_READINGS = 200
 RECENT_SHARE = 0.15
 _CLEAR_LEAD, _SURE_GAIN = 1.2, 0.4
-# The history may hold faults itself, so a limit is a multiple of what is merely uncommon.
-_UNCOMMON_LEAP, _LEAP_MARGIN, _UNCOMMON_DRIFT, _DRIFT_MARGIN = 0.995, 2.4, 0.97, 4.2
 # A long gap goes wrong in ways that the past has not shown, so 90% to come takes more than 90% of the past.
 _COVERAGES = np.linspace((0.905, 0.92), (0.95, 0.98), SITUATIONS // 2).ravel()
 _REVISED_COVERAGES = np.array([0.91, 0.935, 0.91, 0.955])
@@ -81,7 +82,8 @@ def _learn_group(
     learnt = Lessons.blank(grid.names)
     learnt.lessons["neighbours"] = neighbours_of(grid.values)
     practice = practise(grid, learnt, general_lstm, rng, effort.practice_rows)
-    if grid.times_us[-1] - grid.times_us[0] < 2 * DAY:  # part of one day's round would be learnt as a trend
+    spans_days = grid.times_us[-1] - grid.times_us[0] >= 2 * DAY
+    if not spans_days:  # part of one day's round would be learnt as a trend
         practice.clues.terms[..., WAVES] = practice.clues.surroundings[..., WAVES] = 0
     learnt.lessons["period_us"] = grid.period_us
     learnt.lessons["group"] = zlib.crc32("\n".join(grid.names).encode()) + 1
@@ -90,8 +92,9 @@ def _learn_group(
         inputs, misses = zip(*(pupil.homework() for pupil in pupils), strict=True)
         for pupil, forecast in zip(pupils, tutor(Homework(np.array(inputs), np.array(misses))), strict=True):
             pupil.take_corrections(forecast)
-    for pupil in pupils:
+    for row, pupil in enumerate(pupils):
         pupil.finish()
+        limits.fit_drift(learnt.lessons[row], practice.of(row), spans_days & has_profile(grid.period_us))
     return learnt
 
 
@@ -99,6 +102,7 @@ class _Pupil:
     """One sensor. Arrays are (copy, time, ...), and what it learns goes straight into its row of `learnt`."""
 
     def __init__(self, practice: Practice, learnt: Lessons, row: int) -> None:
+        self._practice = practice
         self._clues, self._given, self._truth = practice.clues, practice.given, practice.change
         self._lesson, self._weights = learnt.lessons[row : row + 1], learnt.weights[row]
         self._situation, self._known = lessons.situation_of(self._clues), practice.change == practice.change
@@ -134,11 +138,11 @@ class _Pupil:
 
     def finish(self) -> None:
         miss, age = np.abs(self._truth - self._change), self._clues.age
-        recent_miss = _fading_mean(miss, faults.RECENT, self._given & self._known & (age == 1))
+        recent_miss = fading_mean(miss, faults.RECENT, self._given & self._known & (age == 1))
         expected = lessons.expected_miss(self._lesson, age, np.roll(recent_miss, 1, axis=1).clip(0)) + 1e-30
         self._lesson["reaches"] = _reaches((miss / expected)[self._known], self._situation[self._known], _COVERAGES)
         self._fit_revision(self._lesson["reaches"][0][self._situation] * expected)
-        self._fit_fault_limits(miss)
+        self._lesson["spike_limit"] = limits.spike_limit(self._practice, miss)
 
     def _fit_ridge(self) -> None:
         """Each situation is first tried on readings that it was not fitted to."""
@@ -187,44 +191,12 @@ class _Pupil:
         )
         self._weights["revised_reaches"] = _reaches(left[usable], seen.situation[usable], _REVISED_COVERAGES)
 
-    def _fit_fault_limits(self, miss: Array) -> None:
-        clues, spoke = self._clues, self._given & self._known
-        leaps = np.minimum(miss, np.abs(self._truth))[spoke & (clues.age == 1)]
-        self._lesson["spike_limit"] = _LEAP_MARGIN * np.quantile(leaps, _UNCOMMON_LEAP) if len(leaps) else 0
-        has_company = spoke & (clues.support > faults.SUPPORT)
-        times = np.flatnonzero(has_company.any(axis=0))
-        if len(times) < FEWEST_READINGS:
-            return
-        place = has_company.argmax(axis=0)[times], times
-        levels = np.column_stack([clues.surroundings[place][:, LEVELS], clues.base[place] + self._truth[place]]).T
-        quick_memory, slow_memory = faults.OFFSET_MEMORIES[:2]
-        *others, own = leads = levels - _fading_mean(levels, slow_memory)
-        weights = robust_ridge(np.transpose(others), own, np.zeros(len(others)))
-        shares = np.abs(weights) * leads[:-1].std(axis=1)
-        self._lesson["level_weights"], self._lesson["level_shares"] = weights, shares / (shares.sum() + 1e-30)
-        offset = levels[-1] - weights @ levels[:-1]
-        slow = _fading_mean(offset, slow_memory)
-        away = np.minimum(np.abs(_fading_mean(offset, quick_memory) - slow), np.abs(offset - slow))
-        self._lesson["drift_limit"] = _DRIFT_MARGIN * np.quantile(away, _UNCOMMON_DRIFT)
-
     def _error(self, change: Array, rows: Array) -> float:
         return _mean(np.abs(self._truth - change)[rows])
 
 
 def _mean(values: Array, otherwise: float = 0.0) -> float:
     return float(values.mean()) if values.size else otherwise
-
-
-def _fading_mean(values: Array, memory: float, counts: Array | None = None) -> Array:
-    """Along the last axis. By Fourier transform, since SciPy's filters take a second just to import."""
-    counts, length = np.ones(values.shape[-1]) if counts is None else counts, values.shape[-1]
-    padded = 2 ** (length + round(16 * memory)).bit_length()
-    fading = np.fft.rfft((1 - 1 / memory) ** np.arange(padded))
-    total, weight = (
-        np.fft.irfft(np.fft.rfft(series, padded) * fading)[..., :length]
-        for series in (np.where(counts, values, 0).astype(float), counts)
-    )
-    return np.asarray(total / (np.abs(weight) + 1e-6))
 
 
 def _reaches(misses: Array, situations: Array, coverages: Array) -> list[float]:

@@ -64,9 +64,9 @@ def records(
     return result
 
 
-def joined(parts: list[Array]) -> Array:
+def joined(parts: list[Array], layout: np.dtype[np.void] = RECORD) -> Array:
     """Much faster than `np.concatenate` on many small structured arrays."""
-    return np.frombuffer(b"".join(part.tobytes() for part in parts), RECORD)
+    return np.frombuffer(b"".join(part.tobytes() for part in parts), layout)
 
 
 def by_series(mixed: Array) -> list[Array]:

@@ -1,0 +1,58 @@
+"""Finds a sensor that moves away both from what its neighbours imply and from its own usual level."""
+
+import numpy as np
+
+from fieldglass.arrays import Array
+from fieldglass.filling import familiar
+from fieldglass.filling.clues import LEVELS, USUAL, Clues
+from fieldglass.filling.faults import SETTLING
+
+QUICK, SLOW = 6, 150
+_LEAST_COMPANY, _LENIENCE_FOR_SILENCE = 0.3, 0.4
+_STILL_DRIFTING, _LONGEST_DRIFT = 0.6, 48
+
+
+def in_limits(watch: Array, lesson: Array, clues: Clues, values: Array) -> Array:
+    """Over 1 for a sensor that is drifting. NaN where `values` is, or where too little is known to tell."""
+    levels, usual = values - clues.origin, np.where(lesson["usual_weights"], clues.surroundings[:, USUAL], 0)
+    offset = levels - _weighed(lesson["level_weights"], clues.surroundings[:, LEVELS])
+    offset -= _weighed(lesson["usual_weights"], usual)
+    company, unusual = _weighed(lesson["level_shares"], clues.heard), levels - usual[:, 0]
+    counts = (offset == offset) & (company > _LEAST_COMPANY)
+    span = watch["familiar"]["high"] - watch["familiar"]["low"]  # a silent neighbour's level is only a guess
+    limit = lesson["drift_limit"] + _LENIENCE_FOR_SILENCE * (1 - company) * span + 1e-30
+    quick, slow, slow_unusual = _averaged(watch, np.array([offset, offset, unusual]).T, counts, company, limit)
+
+    unexplained, own = offset - slow, unusual - slow_unusual
+    side = np.sign(unexplained)
+    away = np.minimum(np.minimum(side * (quick - slow), side * own), side * unexplained)
+    # A record that the neighbours share is not strange.
+    strange = familiar.strangeness(watch["familiar"], np.array([values, values - (own - unexplained)])).min(axis=0)
+    return np.where(counts, (watch["offsets_seen"] > SETTLING) * away / limit * familiar.doubt(strange), np.nan)
+
+
+def settle(watch: Array, drifts: Array, of_neighbours: Array) -> Array:
+    """One sensor's drift shows in its neighbours' offsets too, so only the one that is furthest out is blamed."""
+    begins = (drifts > 1) & ~(of_neighbours > drifts[:, None]).any(axis=1)
+    is_drifting = np.where(watch["drifting"], drifts > _STILL_DRIFTING, begins)
+    watch["drifting"] = np.where(drifts == drifts, is_drifting * (watch["drifting"] + 1), watch["drifting"])
+    has_lasted = watch["drifting"] >= _LONGEST_DRIFT  # and so becomes the new normal
+    watch["offsets_seen"][has_lasted] = watch["drifting"][has_lasted] = 0
+    return is_drifting
+
+
+def _averaged(watch: Array, news: Array, counts: Array, company: Array, limit: Array) -> Array:
+    """Moves the three averages on. The slow ones stand still during a drift, and nearly so without full company."""
+    watch["offsets_seen"] += counts
+    offsets, is_settled = watch["offsets"], watch["offsets_seen"] > SETTLING
+    memories = np.minimum(np.maximum(watch["offsets_seen"], 1)[:, None], (QUICK, SLOW, SLOW))
+    steps = np.where(counts[:, None], news - offsets, 0) / memories
+    steps[:, 0] = np.minimum(np.maximum(steps[:, 0], -0.4 * limit), 0.4 * limit)  # one wild neighbour makes no drift
+    steps[:, 1:] *= np.where(is_settled, (watch["drifting"] == 0) * company**4, 1)[:, None]
+    offsets += steps
+    np.copyto(offsets[:, 0], offsets[:, 1], where=~is_settled)
+    return offsets.T
+
+
+def _weighed(weights: Array, terms: Array) -> Array:
+    return np.asarray(np.einsum("sn,sn->s", weights, terms))

@@ -1,0 +1,36 @@
+"""The range in which each sensor is at home. A surprise that leaves it is likelier to be a fault than one within it."""
+
+import numpy as np
+
+from fieldglass.arrays import Array
+
+FAMILIAR = np.dtype([("low", "f8"), ("middle", "f8"), ("high", "f8"), ("seen", "f8")])
+
+_SETTLING, _SLOWEST_WIDENING, _MIDDLE_MEMORY = 200, 60, 2000
+_LEAST_SIDE, _FURTHEST = 0.25, 3
+_DOUBT_AT_HOME, _DOUBT_PER_SIDE = 0.625, 2
+
+
+def strangeness(familiar: Array, values: Array) -> Array:
+    """How far outside the values lie, in widths of that side of the range."""
+    low, middle, high = familiar["low"], familiar["middle"], familiar["high"]
+    side = np.maximum(np.where(values > middle, high - middle, middle - low), _LEAST_SIDE * (high - low) + 1e-30)
+    outside = np.fmax(np.maximum(values - high, low - values), 0)
+    return np.asarray(np.minimum(outside / side, _FURTHEST) * (familiar["seen"] > _SETTLING))
+
+
+def doubt(strangeness: Array) -> Array:
+    """What a surprise is multiplied by, before it is held against its limit."""
+    return np.asarray(_DOUBT_AT_HOME * (1 + _DOUBT_PER_SIDE * np.maximum(strangeness, 0)))
+
+
+def widen(familiar: Array, values: Array, at_once: Array) -> None:
+    """Slowly, so that a fault which slips through leaves little trace. `values` has NaN where there is none."""
+    familiar["seen"] += values == values
+    seen = np.maximum(familiar["seen"], 1)
+    np.copyto(familiar["low"], values, where=(familiar["seen"] == 1) & (values == values))
+    np.copyto(familiar["high"], familiar["low"], where=seen == 1)
+    share = np.maximum(at_once, np.clip((_SETTLING / seen) ** 2, 1 / _SLOWEST_WIDENING, 1))
+    familiar["low"] += share * np.fmin(values - familiar["low"], 0)
+    familiar["high"] += share * np.fmax(values - familiar["high"], 0)
+    familiar["middle"] += np.where(values == values, values - familiar["middle"], 0) / np.minimum(seen, _MIDDLE_MEMORY)

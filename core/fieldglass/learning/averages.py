@@ -1,0 +1,17 @@
+"""The fading averages that the engine keeps step by step, for a whole history at once."""
+
+import numpy as np
+
+from fieldglass.arrays import Array
+
+
+def fading_mean(values: Array, memory: float, counts: Array | None = None) -> Array:
+    """Along the last axis. By Fourier transform, since SciPy's filters take a second just to import."""
+    counts, length = np.ones(values.shape[-1]) if counts is None else counts, values.shape[-1]
+    padded = 2 ** (length + round(16 * memory)).bit_length()
+    fading = np.fft.rfft((1 - 1 / memory) ** np.arange(padded))
+    total, weight = (
+        np.fft.irfft(np.fft.rfft(series, padded) * fading)[..., :length]
+        for series in (np.where(counts, values, 0).astype(float), counts)
+    )
+    return np.asarray(total / (np.abs(weight) + 1e-6))
