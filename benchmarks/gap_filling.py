@@ -1,30 +1,59 @@
-"""Gap filling and fault flags on real series.
+"""Gap filling on real series, through `fieldglass fill`.
 
     python benchmarks/gap_filling.py TABLE.csv...
 
 Models learn from the first 70% of each table. In the rest, 10% is hidden as single points, as outages of 12 to 48
-steps, or as such outages of the whole site, under three masks each. The score is the mean absolute error over each
-sensor's deviation in the first 70%, averaged over sensors.
+steps, or as such outages of the whole site. The score is the mean absolute error over each sensor's deviation in the
+first 70%, averaged over sensors and masks. Then faults are injected into that same part.
 """
 
 import sys
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from fieldglass.filling.batch import Plan, fill_grid
-from fieldglass.filling.site_model import SiteModel
-from fieldglass.learning.teacher import learn
-from fieldglass.models.runner import Runner
-from fieldglass.readings.records import Fault, Kind
-from fieldglass.tables.grids import grids_of
+from fieldglass.readings.records import Fault
 from fieldglass.tables.series import read_series
 from fieldglass.tables.writing import write_csv
-from support import run
+from support import read_csv, run, run_json
 
-GENERAL, WARM_UP, MASKS = Runner.load("general-lstm"), 2000, 3
+FAULT_SEEDS = 3
+
+
+class Trial:
+    """A wide table with a row for every step, and the model that `train sensors` makes of its first part."""
+
+    def __init__(self, path, folder):
+        table, self._folder = read_series(path), folder
+        self._times, [self._names] = [row.cells[0] for row in table.rows], table.devices()[0]
+        self.truth, self.split = table.values, int(0.7 * len(table.rows))
+        self.deviation = np.nanstd(self.truth[: self.split], 0)
+        model = run_json("train", "sensors", self._written(self.truth[: self.split]), "--out", folder)["model"]
+        self.options = {
+            "without LSTMs": ("--live", "--no-lstm", "--train-until", self._times[self.split - 1]),
+            "live": ("--live", "--model", model),
+            "revised": ("--model", model),
+        }
+
+    def fill(self, values, mode):
+        """The fills with the two ends of their intervals, and which readings of the last part were flagged."""
+        details = self._folder / "details.csv"
+        run("fill", self._written(values), "--out", self._folder / "out.csv", "--details", details, *self.options[mode])
+        rows, columns = ({name: number for number, name in enumerate(names)} for names in (self._times, self._names))
+        fills, flags = np.full((3, *values.shape), np.nan), np.zeros(values.shape, bool)
+        for found in read_csv(details):
+            row, column = rows[found["time"]], columns[found["sensor"]]
+            if found["kind"] == "filled":
+                fills[:, row, column] = found["value"], found["low"], found["high"]
+            else:
+                flags[row, column] = row >= self.split
+        return fills, flags
+
+    def _written(self, values):
+        cells = np.column_stack([self._times[: len(values)], np.where(np.isnan(values), "", values.astype(str))])
+        write_csv(self._folder / "in.csv", [["time", *self._names], *cells.tolist()])
+        return self._folder / "in.csv"
 
 
 def outages(rng, steps, sensors):
@@ -37,10 +66,10 @@ def outages(rng, steps, sensors):
     return hidden
 
 
-GAPS = {
-    "points": lambda rng, steps, sensors: rng.random((steps, sensors)) < 0.1,
-    "outages": outages,
-    "whole site": lambda rng, steps, sensors: outages(rng, steps, 1).repeat(sensors, axis=1),
+GAPS = {  # with how many masks; one of the whole site has few outages
+    "points": (3, lambda rng, steps, sensors: rng.random((steps, sensors)) < 0.1),
+    "outages": (3, outages),
+    "whole site": (6, lambda rng, steps, sensors: outages(rng, steps, 1).repeat(sensors, axis=1)),
 }
 
 
@@ -51,30 +80,23 @@ def simple_fills(values):
     return {"last value": (last,) * 3, "linear": (np.transpose(linear),) * 3}
 
 
-def our_fills(grid, plan):
-    """The values, and the two ends of their intervals."""
-    found, tables = fill_grid(grid, plan, GENERAL), np.full((3, *grid.values.shape), np.nan)
-    fills = found[found["kind"] != Kind.FLAGGED]
-    tables[:, fills["time"], fills["series"]] = fills["value"] + [0 * fills["below"], -fills["below"], fills["above"]]
-    return tables
-
-
-def report_gaps(grid, first, deviation, plans):
-    for kind, hide in GAPS.items():
+def report_gaps(trial):
+    truth = trial.truth
+    for kind, (masks, hide) in GAPS.items():
         scores = {}
-        for seed in range(MASKS):
-            hidden = np.pad(hide(np.random.default_rng(seed), *grid.values[first:].shape), ((first, 0), (0, 0)))
-            hidden &= ~np.isnan(grid.values)
-            gappy = replace(grid, values=np.where(hidden, np.nan, grid.values))
-            fills = simple_fills(gappy.values) | {name: our_fills(gappy, plan) for name, plan in plans.items()}
+        for seed in range(masks):
+            hidden = np.pad(hide(np.random.default_rng(seed), *truth[trial.split :].shape), ((trial.split, 0), (0, 0)))
+            hidden &= ~np.isnan(truth)
+            gappy = np.where(hidden, np.nan, truth)
+            fills = simple_fills(gappy) | {mode: trial.fill(gappy, mode)[0] for mode in trial.options}
             for name, (values, low, high) in fills.items():
-                errors = np.where(hidden, np.abs(values - grid.values), 0).sum(0) / hidden.sum(0) / deviation
-                covered = ((low <= grid.values) & (grid.values <= high))[hidden].mean()
-                scores.setdefault(name, []).append((errors.mean(), covered))
-        means = {name: np.mean(pairs, axis=0) for name, pairs in scores.items()}
-        print(
-            f"  {kind}:", *(f"{name} {e:.3f}" + f" ({c:.0%})" * (name in plans) + ";" for name, (e, c) in means.items())
-        )
+                errors = np.where(hidden, np.abs(values - truth), 0).sum(0) / hidden.sum(0) / trial.deviation
+                scores.setdefault(name, []).append((errors.mean(), ((low <= truth) & (truth <= high))[hidden].mean()))
+        print(f"  {kind}:", end=" ")
+        for name, pairs in scores.items():
+            error, covered = np.mean(pairs, axis=0)
+            print(f"{name} {error:.3f}" + f" ({covered:.1%})" * (name in trial.options), end="; ")
+        print(flush=True)
 
 
 def with_faults(rng, values, first, deviation):
@@ -96,45 +118,26 @@ def with_faults(rng, values, first, deviation):
     return values, events
 
 
-def report_faults(grid, first, deviation, plan):
-    def flagged(values):
-        found, marks = fill_grid(replace(grid, values=values), plan, GENERAL), np.zeros(values.shape, bool)
-        flags = found[(found["kind"] == Kind.FLAGGED) & (found["time"] >= first)]
-        marks[flags["time"], flags["series"]] = True
-        return marks
-
-    values, events = with_faults(np.random.default_rng(1), grid.values, first, deviation)
-    marks, caught = flagged(values), {}
-    for fault, sensor, span in events:
-        caught.setdefault(fault.label, []).append(marks[span, sensor].any())
-        marks[span, sensor] = False
-    hits, false_events = sum(map(sum, caught.values())), (marks[1:] & ~marks[:-1]).sum()
-    untouched = flagged(grid.values)
-    clean_rate, natural = (
-        1000 * untouched.sum() / (~np.isnan(grid.values[first:])).sum(),
-        untouched[1:] & marks[1:] & ~marks[:-1],
-    )
-    print(f"  faults: F1 {2 * hits / (hits + len(events) + false_events):.3f} on {len(events)} events;", end=" ")
+def report_faults(trial):
+    untouched, caught, false_events, natural = trial.fill(trial.truth, "live")[1], {}, 0, 0
+    for seed in range(FAULT_SEEDS):
+        values, events = with_faults(np.random.default_rng(seed), trial.truth, trial.split, trial.deviation)
+        flags = trial.fill(values, "live")[1]
+        for fault, sensor, span in events:
+            caught.setdefault(fault.label, []).append(flags[span, sensor].any())
+            flags[span, sensor] = False
+        begins = flags[1:] & ~flags[:-1]
+        false_events, natural = false_events + begins.sum(), natural + (begins & untouched[1:]).sum()
+    hits, injected = (sum(map(measure, caught.values())) for measure in (sum, len))
+    print(f"  faults: F1 {2 * hits / (hits + injected + false_events):.3f} on {injected} events;", end=" ")
     print(*(f"{name} recall {np.mean(some):.2f};" for name, some in sorted(caught.items())), end=" ")
-    print(f"{false_events} false events, {natural.sum()} of them also when untouched;", end=" ")
-    print(f"{clean_rate:.2f} flags in 1,000 untouched readings", flush=True)
-
-
-def report(path):
-    table = read_series(path)
-    [(grid, *_)], split = grids_of(table, 1000), int(0.7 * len(table.rows))
-    with tempfile.TemporaryDirectory() as folder:
-        write_csv(Path(folder, "known.csv"), [row.cells for row in (table.header, *table.rows[:split])])
-        run("train", "sensors", Path(folder, "known.csv"), "--out", folder)
-        lstms = SiteModel.from_file(Path(folder, "site.tflite").read_bytes(), "site.tflite")
-    ridges = SiteModel(learn([grid.rows(slice(split))], GENERAL))
-    plans = {"ridge": Plan(live=True, model=ridges), "live": Plan(live=True, model=lstms), "revised": Plan(model=lstms)}
-    deviation, first = np.nanstd(grid.values[:split], 0), min(split, WARM_UP)
-    print(path.name)
-    report_gaps(grid.rows(slice(split - first, None)), first, deviation, plans)
-    report_faults(grid.rows(slice(split - first, None)), first, deviation, plans["live"])
+    print(f"{false_events} false events, {natural} of them also when untouched;", end=" ")
+    print(f"{1000 * untouched.sum() / np.isfinite(trial.truth[trial.split :]).sum():.2f} flags in 1,000 untouched")
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:]:
-        report(Path(name))
+    for path in map(Path, sys.argv[1:]):
+        with tempfile.TemporaryDirectory() as folder:
+            print(path.name, flush=True)
+            report_faults(trial := Trial(path, Path(folder)))
+            report_gaps(trial)

@@ -2,11 +2,14 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from numpy.lib.recfunctions import repack_fields
 
 from fieldglass.arrays import pack_arrays, unpack_arrays
-from fieldglass.filling import snapshot
+from fieldglass.filling import lanes, snapshot
+from fieldglass.filling.batch import Plan, fill_grid
 from fieldglass.filling.filler import Filler
 from fieldglass.filling.grid import Grid
+from fieldglass.filling.lessons import LESSON, Lessons
 from fieldglass.filling.site_model import SiteModel, teach
 from fieldglass.learning.teacher import LIGHT, learn
 from fieldglass.models.runner import Runner
@@ -211,6 +214,43 @@ def test_only_the_sensor_that_drifts_from_its_neighbours_is_flagged(related):
     measured = joined([readings(range(1200, 1435), values[:, series], series) for series in range(3)])
     flags = of_kind(at_once(measured, taught(model)), Kind.FLAGGED)
     assert set(flags[["series", "note"]].tolist()) == {(0, Fault.DRIFT)} and 1400 < min(steps_of(flags)) < 1430
+
+
+def test_a_fill_follows_its_neighbours_to_a_record_and_the_record_is_no_fault(related):
+    values, model = related
+    values = values + np.outer((np.arange(1500) - 1400).clip(0, 40) / 60 * np.ptp(values[:, 0]), (1, 2, -1))
+    steps = [*range(1410), *range(1440, 1460)], range(1460), range(1460)
+    found = at_once(
+        joined([readings(some, values[:, series], series) for series, some in enumerate(steps)]), taught(model)
+    )
+    live = of_kind(found, Kind.FILLED)["value"]
+    assert live[-1] > values[:1410, 0].max() + 0.15 * np.ptp(values[:1410, 0])
+    assert np.abs(live - values[1410:1440, 0]).mean() < 0.5 and not len(of_kind(found, Kind.FLAGGED))
+
+
+def test_lessons_stored_before_a_field_was_added_still_open(related):
+    learnt = related[1].lessons
+    older = repack_fields(learnt.lessons[[name for name in LESSON.names if name not in ("usual_weights", "unrest")]])
+    read = Lessons.from_bytes(Lessons(learnt.names, older, learnt.weights).to_bytes())
+    assert (read.lessons[list(older.dtype.names)] == older).all() and (read.weights == learnt.weights).all()
+    assert not read.lessons["usual_weights"].any()
+
+
+def test_a_long_grid_is_filled_in_lanes_much_as_in_one_run_and_no_lane_sees_the_future(related, monkeypatch):
+    values, model = related
+    gappy, phase = values.copy(), (np.arange(1500) + 10) % 100
+    gappy[20:][phase[20:] < 5] = gappy[20:, 0][phase[20:] < 15] = np.nan
+
+    def filled(rows, live):
+        grid = Grid(list("abc"), START + np.arange(rows) * PERIOD_S * SECOND, PERIOD_S * SECOND, gappy[:rows])
+        return fill_grid(grid, Plan(live, max_gap=50, model=model), Runner.load("general-lstm"))
+
+    in_one_run = filled(1500, live=False)
+    monkeypatch.setattr(lanes, "_LEAST_WARM_UP", 300)  # so that every seam falls inside a gap
+    in_lanes, shorter = filled(1500, live=False), filled(1003, live=True)
+    assert in_lanes[["series", "time", "kind"]].tolist() == in_one_run[["series", "time", "kind"]].tolist()
+    assert np.abs(in_lanes["value"] - in_one_run["value"]).mean() < 0.02
+    assert filled(1500, live=True)[: len(shorter)].tolist() == shorter.tolist()
 
 
 @settings(max_examples=40)

@@ -29,11 +29,12 @@ PAST = np.dtype(
         ("high", "f8"),
         ("rises", "f4"),
         ("falls", "f4"),
+        ("unrest", "f4", 2),  # a fading total of how far it has been from its daily round, and that total's weight
     ]
 )
 _FADING = np.array([0.3, 0.04])
 _RANK_WEIGHTS = (1 / np.arange(1, NEIGHBOURS + 1)).astype(np.float32)
-_DAILY_PULL = 0.7
+_DAILY_PULL, _UNREST_FADING = 0.7, 1 / 500
 _MARGIN, _MARGIN_WITH_SUPPORT = 0.1, 1.0
 _END, _COUNTER_RISES = 0.004, 20
 
@@ -59,6 +60,8 @@ class Clues(NamedTuple):
     room: Array
     """The lowest and the highest change that would make sense."""
     weekend: Array
+    unrest: Array
+    """How far from its daily round the sensor has been for the last few hundred readings; 0 if it has no round."""
 
 
 class Board:
@@ -113,6 +116,7 @@ def gather(
         past["origin"].copy(),
         _room(past, support),
         np.full(len(past), beat.is_weekend),
+        past["unrest"][:, 0] / (past["unrest"][:, 1] + 1e-30),
     ), posts
 
 
@@ -124,6 +128,8 @@ def remember(past: Array, clues: Clues, posts: Array, levels: Array) -> None:
     past["low"], past["high"] = np.fmin(past["low"], levels), np.fmax(past["high"], levels)
     past["averages"] += _FADING * zero_where_unknown(column - past["averages"])
     own = column - np.concatenate([past["recent"], past["averages"], clues.surroundings[:, USUAL]], axis=1)
+    astray = np.abs(levels - clues.surroundings[:, USUAL.start])
+    past["unrest"] += _UNREST_FADING * zero_where_unknown(np.array([astray, 1 + 0 * astray]).T - past["unrest"])
     np.copyto(
         past["habits"], np.concatenate([zero_where_unknown(own), posts[..., 1], posts[..., 2]], axis=1), where=spoke
     )
@@ -148,7 +154,7 @@ def is_at_an_end(past: Array, values: Array) -> Array:
 
 
 def _room(past: Array, support: Array) -> Array:
-    """Somewhat past all that the sensor has read, the more so if neighbours lead there. Not below zero if it never was."""
+    """Somewhat past all it has read, and further where neighbours lead; but not below zero if it never was."""
     low, high, counts = past["low"], past["high"], is_counter(past)
     margin, base = (_MARGIN + _MARGIN_WITH_SUPPORT * support) * (high - low), past["recent"][:, 0]
     floor = np.where(low >= -past["origin"], np.maximum(low - margin, -past["origin"]), low - margin)

@@ -164,7 +164,7 @@ class Engine:
     def _report(self, now: _Round, forecast: _Forecast, steps: Array) -> None:
         found, (low, middle, high) = forecast.clues, now.quantiles.T
         reach = now.lesson["reaches"][np.arange(len(steps)), forecast.situation]
-        reach = reach * lessons.expected_miss(now.lesson, found.age, now.sensors["watch"]["recent_miss"])
+        reach = reach * lessons.expected_miss(now.lesson, found, now.sensors["watch"]["recent_miss"])
         steps["situation"], steps["method"] = forecast.situation, forecast.method
         steps["estimate"], steps["period_s"] = steps["base"] + forecast.change, now.beat.period_us / SECOND
         steps["below"], steps["above"] = np.where(now.is_learnt, reach, (middle - low, high - middle))

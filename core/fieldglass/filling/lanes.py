@@ -20,7 +20,7 @@ from fieldglass.times import DAY
 
 log = logging.getLogger(__name__)
 
-_LEAST_WARM_UP = 5000
+_LEAST_WARM_UP = 4000
 _NARROW = 75  # sensors; the more there are, the more a warm-up costs, and so the longer each lane
 _STEPS_PER_NOTE = 2000
 

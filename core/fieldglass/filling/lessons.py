@@ -44,6 +44,7 @@ LESSON = np.dtype(
         ("drift_limit", "f4"),
         ("spike_limit", "f4"),
         ("usual_weights", "f4", 2),  # what its daily and weekly round say of its level, beside `level_weights`
+        ("unrest", "f4"),  # the mean of that clue
     ],
     align=True,
 )
@@ -124,9 +125,16 @@ def usual_miss(lesson: Array, age: Array) -> Array:
     return np.asarray(lesson["step_miss"] + (lesson["gap_miss"] - lesson["step_miss"]) * depth)
 
 
-def expected_miss(lesson: Array, age: Array, recent_miss: Array) -> Array:
-    """The usual miss, widened or narrowed by how hard the sensor has been to foretell of late."""
-    return np.asarray(usual_miss(lesson, age) * (0.05 + recent_miss / (lesson["step_miss"] + 1e-30)) ** 0.7)
+def expected_miss(lesson: Array, clues: Clues, recent_miss: Array) -> Array:
+    """The usual miss, widened or narrowed by how hard the sensor has been to foretell of late.
+
+    With no neighbour to lean on, a fill falls back on the daily round, so the season's unrest counts too.
+    """
+    counts = (clues.support < _ALONE) & (clues.age > 1) & (lesson["unrest"] > 0)
+    season = np.where(counts, np.minimum(np.maximum(clues.unrest / (lesson["unrest"] + 1e-30), 0.8), 3), 1) ** 1.25
+    return np.asarray(
+        usual_miss(lesson, clues.age) * season * (0.05 + recent_miss / (lesson["step_miss"] + 1e-30)) ** 0.7
+    )
 
 
 def raw_lstm_inputs(clues: Clues, change: Array, last_miss: Array) -> Array:

@@ -40,4 +40,5 @@ def fit_drift(lesson: Array, practice: Practice, has_daily_round: Array) -> None
     offset = levels[-1] - weights @ levels[:-1]
     slow = fading_mean(offset, SLOW)
     away = np.minimum(np.abs(fading_mean(offset, QUICK) - slow), np.abs(offset - slow))
-    lesson["drift_limit"] = _DRIFT_MARGIN * np.quantile(away, _UNCOMMON_DRIFT)
+    inexperience = 1 + (2 * _FEWEST_IN_COMPANY / len(times)) ** 2  # a short history has shown little of what is normal
+    lesson["drift_limit"] = inexperience * _DRIFT_MARGIN * np.quantile(away, _UNCOMMON_DRIFT)

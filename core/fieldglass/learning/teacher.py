@@ -139,7 +139,8 @@ class _Pupil:
     def finish(self) -> None:
         miss, age = np.abs(self._truth - self._change), self._clues.age
         recent_miss = fading_mean(miss, faults.RECENT, self._given & self._known & (age == 1))
-        expected = lessons.expected_miss(self._lesson, age, np.roll(recent_miss, 1, axis=1).clip(0)) + 1e-30
+        self._lesson["unrest"] = _mean(self._clues.unrest[self._known])
+        expected = lessons.expected_miss(self._lesson, self._clues, np.roll(recent_miss, 1, axis=1).clip(0)) + 1e-30
         self._lesson["reaches"] = _reaches((miss / expected)[self._known], self._situation[self._known], _COVERAGES)
         self._fit_revision(self._lesson["reaches"][0][self._situation] * expected)
         self._lesson["spike_limit"] = limits.spike_limit(self._practice, miss)
