@@ -55,7 +55,9 @@ def show_rows(name: str, rows: list[dict[str, Any]], as_json: bool) -> None:
 
 def show_table(rows: list[dict[str, Any]]) -> None:
     def text(value: Any) -> str:
-        return f"{value:.4g}" if isinstance(value, float) else "-" if value is None else str(value)
+        if isinstance(value, float):
+            return f"{value:.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
+        return "-" if value is None else str(value)
 
     cells = [list(rows[0]), *(list(map(text, row.values())) for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]

@@ -38,6 +38,7 @@ def fill(
     """Fill the gaps in a table of readings, and flag its faults, with the gateway's own engine."""
     from fieldglass.filling.batch import Plan
     from fieldglass.filling.site_model import SiteModel
+    from fieldglass.models import GENERAL_LSTM
     from fieldglass.models.runner import Runner
     from fieldglass.tables import writing
     from fieldglass.tables.filled import FilledTable
@@ -58,7 +59,7 @@ def fill(
             f"{model} knows none of this table's sensors; it has {site_model.lessons.names[0]} and the like"
         )
 
-    filled = FilledTable(readings, plan, Runner.load("general-lstm"), add_rows or bool(readings.key_columns))
+    filled = FilledTable(readings, plan, Runner.load(GENERAL_LSTM), add_rows or bool(readings.key_columns))
     writing.write_csv(out, filled.rows(), readings.separator)
     if details:
         writing.write_csv(details, filled.details())

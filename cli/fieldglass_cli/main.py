@@ -1,5 +1,6 @@
 """The entry point."""
 
+import io
 import logging
 import os
 import sqlite3
@@ -38,6 +39,8 @@ def main() -> None:
     logging.basicConfig(format="%(message)s")
     for package in ("", "_device", "_gateway", "_hardware", "_simulation", "_training", "_converters", "_cli"):
         logging.getLogger(f"fieldglass{package}").setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a file's name may not be UTF-8
     # Our matrices are small, and BLAS's idle threads would spin on the cores that intake needs.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")

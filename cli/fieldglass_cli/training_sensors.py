@@ -39,12 +39,13 @@ def sensors(
     if table and config:
         raise InputError("there are two sources to learn from; give a table or --config, not both")
     from fieldglass.learning.teacher import LIGHT, THOROUGH
+    from fieldglass.models import GENERAL_LSTM
     from fieldglass.models.runner import Runner
 
     effort = LIGHT if light else THOROUGH
     with ExitStack() as opened:
         grids: Iterable[Grid] = _grids(table, missing) if table else []
-        general_lstm: str | Path = "general-lstm"
+        general_lstm: str | Path = GENERAL_LSTM
         if config:
             from fieldglass.config.gateway import GatewayConfig
             from fieldglass.config.loading import load

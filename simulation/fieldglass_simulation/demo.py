@@ -99,6 +99,9 @@ class Demo:
             )
         with closing(Database(self.data_dir)) as database:
             counts = database.counters() - counts_before
+            if counts["rejected"]:
+                [(reason,)] = database.rows("SELECT reason FROM rejects ORDER BY id DESC LIMIT 1")
+                log.warning("the gateway rejected %d messages, the last because %s", counts["rejected"], reason)
             return {
                 "frames_sent": sum(node.outbox.frames_delivered for node in nodes),
                 "frames_restored": counts["frames_restored"],

@@ -6,8 +6,9 @@ import subprocess
 import sys
 
 import pytest
+from PIL import Image
 
-from support import ROOT, refusal, run, run_json
+from support import ROOT, photo, refusal, run, run_json
 
 
 def test_help_imports_nothing_heavy():
@@ -55,6 +56,12 @@ def test_init_keeps_keys_private_and_never_overwrites(tmp_path):
 def test_bad_input_gives_one_line_and_writes_nothing(arguments, words, tmp_path):
     assert words in refusal(*arguments.replace("{}", str(tmp_path)).split())
     assert not list(tmp_path.iterdir())
+
+
+def test_a_file_name_that_is_not_utf_8_is_printed(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "utf-8:strict")
+    Image.fromarray(photo()).save(tmp_path / os.fsdecode(b"caf\xe9.png"))
+    assert "caf\\udce9.png" in run("retina", tmp_path).stdout
 
 
 def test_parse():

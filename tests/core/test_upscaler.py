@@ -47,7 +47,8 @@ def test_shipped_models_are_quantized_and_run_wholly_on_xnnpack(path):
 
 def test_the_shipped_models_fit_their_budget_and_state_their_terms():
     assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 16e6
-    assert all("non-commercial" in Runner.load(name).card.terms for name in ("faces", "masks", "retina", "fundus"))
+    unrestricted = [path.stem for path in SHIPPED.iterdir() if "non-commercial" not in Runner.load(path).card.terms]
+    assert unrestricted == ["general-lstm"]
 
 
 @pytest.mark.parametrize("max_bytes", [200, 500, 2000])

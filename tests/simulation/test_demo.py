@@ -25,6 +25,11 @@ def test_the_demo_on_real_input():
     assert_nothing_lost(run_json("demo", "--seconds", 5, "--port", 0, "--frames", frames, "--sensors", sensors))
 
 
+def test_the_demo_says_why_readings_were_rejected(tmp_path):
+    (tmp_path / "in.csv").write_text(f"time,{'x' * 600}\n2026-01-01,1\n2026-01-02,2\n")
+    assert "over 512 characters" in run("demo", "--seconds", 1, "--port", 0, "--sensors", tmp_path / "in.csv").stderr
+
+
 def test_the_demo_keeps_out_of_a_real_site(tmp_path):
     run("init", tmp_path, "--region", "EU868")
     assert "belongs to a real site" in refusal("demo", "--seconds", 0, "--data-dir", tmp_path)

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, Field, model_validator
 from fieldglass.config import topic_filters
 from fieldglass.config.loading import ExistingPath, LocalPath, Secret, Section, mistake
 from fieldglass.config.shared import Baud, Broker, Identity, Name, Radio, SerialPort, is_loopback
+from fieldglass.models import GENERAL_LSTM
 from fieldglass.tasks import Task
 from fieldglass.times import HOUR
 
@@ -77,7 +78,7 @@ class Sensors(Section):
 
     @property
     def general_model(self) -> str | Path:
-        return self.model or "general-lstm"
+        return self.model or GENERAL_LSTM
 
     @cached_property
     def earliest_us(self) -> int:

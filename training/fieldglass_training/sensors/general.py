@@ -9,6 +9,7 @@ from keras import layers, ops
 
 from fieldglass.arrays import Array
 from fieldglass.filling import general
+from fieldglass.models import GENERAL_LSTM
 from fieldglass.models.card import FillerContract, ModelCard
 from fieldglass_converters.run_folder import TrainedModel
 from fieldglass_training.fitting import Budget, claim_folder, fit
@@ -37,7 +38,7 @@ def train_general_filler(budget: Budget, folder: Path) -> TrainedModel:
     step = _one_step(lstm, head)
     samples = _with_states(step, validation[0])[:, _STEPS // 2 :: 8].reshape(-1, step.input_shape[1])
     training = budget.record(seconds, data="simulated")
-    card = ModelCard(name="general-lstm", contract=FillerContract(units=_UNITS), training=training)
+    card = ModelCard(name=GENERAL_LSTM, contract=FillerContract(units=_UNITS), training=training)
     trained = TrainedModel(step, card, samples, samples, validation[1][:, _STEPS // 2 :: 8].ravel())
     trained.save(folder)
     return trained
