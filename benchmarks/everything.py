@@ -12,36 +12,25 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import closing
 from functools import cache, partial
 from itertools import islice
 from pathlib import Path
-from urllib.request import urlopen
 
-import cv2
 import numpy as np
 from PIL import Image
 
-from fieldglass import MaskFinder, RetinaScreener, Upscaler
-from fieldglass.filling.engine import Engine
-from fieldglass.filling.lessons import LSTM_INPUTS, LSTM_UNITS, Lessons
-from fieldglass.filling.profiles import Beat
-from fieldglass.models.runner import Runner, runtime
-from fieldglass.readings.records import Method
 from fieldglass.times import DAY, HOUR, rfc3339
 from fieldglass.wafers.films import as_csv, simulate_films
 from fieldglass_training.sensors.synthetic import synthetic_series, with_gaps
-from servers import Mosquitto, Server
+from http_api import http_api
+from python_api import python_api
+from servers import Mosquitto
 from stored_site import stored_site
 from support import FIELDGLASS, photo, scene
 
 GROWTHS = 1, 10
 FLOORS = Path(__file__).with_name("floors.py")
-VIEWS = (
-    *("site", "cameras", "cameras/camera-2", "frames/1/restored", "retina", "wafers", "links"),
-    *("sensors", "sensors?q=f99", "sensors/0", "sensors/1", "sensors/0.csv"),
-)
 
 
 def pictures(folder, name, side, count):
@@ -174,106 +163,6 @@ def cost_of(*command):
     return f"{wall_s:.1f} s, {user_s + system_s:.2f} s of CPU, {peak_kb / 1000:.0f} MB"
 
 
-def best_ms(job):
-    job()
-    return min(_taken_ms(job) for _ in range(7))
-
-
-def _taken_ms(job, clock=time.process_time):
-    started = clock()
-    job()
-    return 1000 * (clock() - started)
-
-
-def beside_its_floor(name, job):
-    """The floor is the time spent inside the TFLite interpreter."""
-    invoke, inside_ms = runtime.Interpreter.invoke, []
-    total_ms = best_ms(job)
-    runtime.Interpreter.invoke = lambda self: inside_ms.append(_taken_ms(partial(invoke, self)))
-    job()
-    runtime.Interpreter.invoke = invoke
-    print(f"{name}: {total_ms:.1f} ms, {total_ms / sum(inside_ms):.1f} times its models", flush=True)
-
-
-def python_api():
-    cv2.setNumThreads(1)
-    for name, work, sample, (width, height) in (
-        ("Upscaler", Upscaler(4), "coffee", (128, 128)),
-        ("MaskFinder", MaskFinder(), "astronaut", (400, 300)),
-        ("RetinaScreener", RetinaScreener(), "retina", (640, 640)),
-    ):
-        for zoom in np.sqrt(GROWTHS):
-            size = round(width * zoom), round(height * zoom)
-            beside_its_floor(f"{name} at {size[0]}x{size[1]}", partial(work, photo(sample, *size)))
-    for growth in GROWTHS:
-        engine_step(1000 * growth)
-
-
-def engine_step(count):
-    """Every sensor has a ridge, eight neighbours and an LSTM of its own, with random weights."""
-    from fieldglass.models.card import ModelCard, SiteContract
-    from fieldglass_converters.convert import convert
-    from fieldglass_converters.run_folder import TrainedModel
-    from fieldglass_training.sensors.stacked import StackedLstms, one_step
-
-    rng, who, samples = (
-        np.random.default_rng(0),
-        np.arange(count),
-        np.zeros((1, count, LSTM_INPUTS + 2 * LSTM_UNITS), "f4"),
-    )
-    model = one_step([StackedLstms(count, LSTM_INPUTS, LSTM_UNITS).get_weights()])
-    card = ModelCard(name="site", contract=SiteContract(sensors=count))
-    lstms = Runner(convert(TrainedModel(model, card, samples, samples, samples[..., 0]))[0])
-    engine, taught = Engine(Runner.load("general-lstm"), count), Lessons.blank([""] * count)
-    taught.lessons["neighbours"] = (who[:, None] + np.arange(1, 9)) % count
-    taught.lessons["period_us"], taught.lessons["methods"], taught.lessons["input_spreads"] = (
-        HOUR,
-        Method.SENSOR_LSTM,
-        1,
-    )
-    taught.weights["ridge"] = rng.normal(0, 0.01, taught.weights["ridge"].shape)
-    engine.teach(taught, who, lstms)
-    times = iter(np.arange(20_000 * DAY, 20_010 * DAY, HOUR))
-
-    def step():
-        beat = Beat(np.full(count, next(times)), np.full(count, HOUR))
-        engine.step(who, beat, beat.time_us, np.where(rng.random(count) < 0.05, np.nan, rng.random(count)))
-
-    for _ in range(60):
-        step()
-    beside_its_floor(f"a step of {count:,} sensors", step)
-
-
-class BareServer(Server):
-    def command(self):
-        return sys.executable, FLOORS, "serve", self.folder, self.port
-
-
-def http_api(site):
-    """The floor is a bare Starlette endpoint that has each answer ready in memory, so it reads no database."""
-    url, floor, files = f"{site.start().gateway.url}api", BareServer(site.folder / "answers"), {}
-    try:
-        for number, path in enumerate(VIEWS):
-            with urlopen(f"{url}/{path}") as answer:
-                files[path] = f"{number}.{answer.headers.get_content_subtype()}"
-                (floor.folder / files[path]).write_bytes(answer.read())
-        floor.start()
-        print(f"HTTP with {site.figure('series'):,} sensors and {site.figure('frames_restored'):,} frames")
-        for path, file in files.items():
-            ours_ms, floor_ms = fetching_ms(f"{url}/{path}", f"{floor.url}/{file}")
-            print(f"  {path}: {ours_ms:.1f} ms, {ours_ms / floor_ms:.1f} times the floor's {floor_ms:.1f}", flush=True)
-        print(f"  the gateway peaked at {site.figure('peak_memory_mb'):.0f} MB")
-    finally:
-        floor.stop()
-        site.gateway.stop()
-
-
-def fetching_ms(*urls):
-    """The best of each, taken in turns so that other work on the machine slows all alike."""
-    turns = [[_taken_ms(lambda url=url: urlopen(url).read(), time.perf_counter) for url in urls] for _ in range(15)]
-    return np.min(turns, axis=0)
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("section", nargs="?", choices=("commands", "python", "http", "live"))
@@ -285,7 +174,7 @@ if __name__ == "__main__":
         sections = {
             "http": lambda: [http_api(site_of(growth)) for growth in GROWTHS],
             "commands": lambda: commands(Path(scratch), site_of, options.words),
-            "python": python_api,
+            "python": lambda: python_api(GROWTHS),
             "live": lambda: subprocess.run([sys.executable, Path(__file__).with_name("intake.py")], check=True),
         }
         try:

@@ -102,16 +102,14 @@ def export(
 
     from fieldglass.config.gateway import GatewayConfig
     from fieldglass.config.loading import load
-    from fieldglass.durable import replacing
-    from fieldglass.tables.writing import check_csv_name
+    from fieldglass.tables.writing import check_csv_name, write_pieces
     from fieldglass_gateway.outputs import csv_export
     from fieldglass_gateway.store.database import Database
 
     check_csv_name(out)
     with closing(Database(load(GatewayConfig, config).data_dir)) as database:
         refuse_to_overwrite([config, *database.folder.glob(f"{database.path.name}*")], [out])
-        with replacing(out) as file:
-            file.writelines(piece.encode() for piece in csv_export.export(database, details=details))
+        write_pieces(out, (piece.encode() for piece in csv_export.export(database, details=details)))
 
 
 @app.command()

@@ -14,6 +14,7 @@ from fieldglass.errors import FieldglassError, SetupError
 from fieldglass.filling.engine import Engine
 from fieldglass.filling.profiles import Beat
 from fieldglass.masks.finder import MaskFinder
+from fieldglass.models import GENERAL_LSTM
 from fieldglass.models.runner import Runner
 from fieldglass.pictures.resize import lanczos
 from fieldglass.pictures.samples import FUNDUS, PERSON, sample_photo
@@ -28,7 +29,7 @@ from fieldglass_hardware.checks import AbsentError
 _SENSORS = 1000
 
 
-def models(config: Models, general_lstm: str | Path = "general-lstm") -> str:
+def models(config: Models, general_lstm: str | Path = GENERAL_LSTM) -> str:
     """Each as the gateway would load it, on a usual input."""
     shelf = ModelShelf(config, lambda _name, runner: runner)
     person, eye = sample_photo(PERSON), sample_photo(FUNDUS)

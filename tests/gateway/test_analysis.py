@@ -1,5 +1,6 @@
 """Tasks, faults and learning in a running gateway."""
 
+import gzip
 import io
 import json
 import time
@@ -109,7 +110,9 @@ def test_a_fault_is_kept_marked_and_announced_once(site, broker, influx):
     wait_for(lambda: influx.count("flagged") == 2 and heard)
     assert [json.loads(payload)["fault"] for _, payload in heard] == ["out-of-range"] and influx.count() == 4
     assert site.api("sensors")["sensors"][0]["state"] == "out-of-range"
-    run("export", "--config", site.config, "--out", site.folder / "out.csv", "--details")
+    for name in ("out.csv", "out.csv.gz"):
+        run("export", "--config", site.config, "--out", site.folder / name, "--details")
+    assert gzip.decompress((site.folder / "out.csv.gz").read_bytes()).startswith(b"time,sensor,value,kind,low,")
     assert [row["fault"] for row in read_csv(site.folder / "out.csv")] == ["", "out-of-range", "out-of-range", ""]
 
 

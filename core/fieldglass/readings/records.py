@@ -6,7 +6,6 @@ from enum import IntEnum
 import numpy as np
 
 from fieldglass.arrays import Array
-from fieldglass.times import rfc3339
 
 RECORD = np.dtype(
     [
@@ -71,7 +70,7 @@ def joined(parts: list[Array], layout: np.dtype[np.void] = RECORD) -> Array:
 
 def by_series(mixed: Array) -> list[Array]:
     """Each series' records, in the order given."""
-    ordered = mixed[np.argsort(mixed["series"], kind="stable")]
+    ordered = mixed.take(np.argsort(mixed["series"], kind="stable"))
     return np.split(ordered, np.flatnonzero(np.diff(ordered["series"])) + 1) if len(mixed) else []
 
 
@@ -80,27 +79,36 @@ def current(one_series: Array) -> Array:
 
     A measurement that has been flagged has its Fault as its note.
     """
-    measured, flags = (one_series[one_series["kind"] == kind] for kind in (Kind.MEASURED, Kind.FLAGGED))
-    measured = measured[np.argsort(measured["time"], kind="stable")]
+    measured, flags = (one_series.compress(one_series["kind"] == kind) for kind in (Kind.MEASURED, Kind.FLAGGED))
+    measured = measured.take(np.argsort(measured["time"], kind="stable"))
+    if len(measured) == len(one_series):
+        return measured
     places = measured["time"].searchsorted(flags["time"])
     is_here = np.append(measured["time"], 0)[places] == flags["time"]
     measured["note"][places[is_here]] = flags["note"][is_here]
 
-    fills = one_series[np.isin(one_series["kind"], (Kind.FILLED, Kind.REVISED))]
+    fills = one_series.compress((one_series["kind"] == Kind.FILLED) | (one_series["kind"] == Kind.REVISED))
     order = np.argsort(fills["time"], kind="stable")
     times, half_period = fills["time"][order], (fills["period_s"][order] * 5e5).astype(np.int64)
     starts = np.flatnonzero(np.diff(times, prepend=times[:1] - 2**40) > half_period)
     fills = fills[np.maximum.reduceat(order, starts)] if len(fills) else fills
     after, before = (measured["time"].searchsorted(fills["time"] + side * half_period[starts]) for side in (1, -1))
     kept = joined([measured, fills[after == before]])
-    return kept[np.argsort(kept["time"], kind="stable")]
+    return kept.take(np.argsort(kept["time"], kind="stable"))
+
+
+def spelt_times(times_us: Array | list[int]) -> list[str]:
+    """As `rfc3339` would spell each, in a third of the time."""
+    stamps = np.asarray(times_us, np.int64).astype("datetime64[us]").astype("U26").tolist()
+    return [f"{stamp.removesuffix('000').removesuffix('.000')}Z" for stamp in stamps]
 
 
 def described(current_records: Array) -> Iterator[dict[str, str | float]]:
     """As people are shown them."""
-    for _, time, value, kind, note, below, above, _ in current_records.tolist():
-        reading = {"time": rfc3339(time), "value": value, "kind": "measured"}
-        if kind != Kind.MEASURED:
+    columns = (current_records[name].tolist() for name in ("value", "kind", "note", "below", "above"))
+    for time, value, kind, note, below, above in zip(spelt_times(current_records["time"]), *columns, strict=True):
+        reading = {"time": time, "value": value, "kind": "measured"}
+        if kind:  # a fill
             reading |= {"kind": "filled", "low": value - below, "high": value + above, "method": Method(note).label}
         elif note:
             reading["fault"] = Fault(note).label

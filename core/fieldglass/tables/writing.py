@@ -31,9 +31,17 @@ def csv_bytes(rows: Iterable[Sequence[str]], separator: str = ",") -> bytes:
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[str]], separator: str = ",") -> None:
-    data = csv_bytes(rows, separator)
+    write_pieces(path, [csv_bytes(rows, separator)])
+
+
+def write_pieces(path: Path, pieces: Iterable[bytes]) -> None:
+    """Gzipped, if the name says so."""
     with replacing(path) as file:
-        file.write(gzip.compress(data, 6, mtime=0) if path.suffix.lower() == ".gz" else data)
+        if path.suffix.lower() == ".gz":
+            with gzip.GzipFile("", "wb", 6, file, mtime=0) as zipped:
+                zipped.writelines(pieces)
+        else:
+            file.writelines(pieces)
 
 
 def write_records(path: Path, records: Sequence[Mapping[str, object]]) -> None:

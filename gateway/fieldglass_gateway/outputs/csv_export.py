@@ -5,7 +5,7 @@ import io
 from collections.abc import Iterator, Sequence
 
 from fieldglass.arrays import Array
-from fieldglass.readings.records import Kind, current, described
+from fieldglass.readings.records import Kind, current, described, spelt_times
 from fieldglass.tables.writing import as_text
 from fieldglass.times import HOUR
 from fieldglass_gateway.store import history
@@ -68,10 +68,9 @@ def _lines(name: str, readings: Array, details: bool) -> str:
     # Only the name can need quoting, so it alone goes through the slow CSV writer.
     csv.writer(quoted := io.StringIO()).writerow([as_text(name)])
     cell = quoted.getvalue().removesuffix("\r\n")
-    times = readings["time"].astype("datetime64[us]").astype(str)  # a call of `rfc3339` for each would double the work
-    columns = (column.tolist() for column in (times, readings["value"], readings["kind"] == Kind.MEASURED))
+    columns = spelt_times(readings["time"]), readings["value"].tolist(), (readings["kind"] == Kind.MEASURED).tolist()
     lines = [
-        f"{time.removesuffix('000').removesuffix('.000')}Z,{cell},{value!r},{'measured' if is_measured else 'filled'}"
+        f"{time},{cell},{value!r},{'measured' if is_measured else 'filled'}"
         for time, value, is_measured in zip(*columns, strict=True)
     ]
     if details:

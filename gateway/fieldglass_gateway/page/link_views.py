@@ -4,7 +4,8 @@ import json
 from typing import Any
 
 from fieldglass.config.gateway import GatewayConfig
-from fieldglass.times import HOUR, now_us, rfc3339
+from fieldglass.readings.records import spelt_times
+from fieldglass.times import HOUR, now_us
 from fieldglass_gateway.store.database import Database
 
 _MESSAGES_SHOWN = 60
@@ -24,9 +25,9 @@ def links(database: Database, config: GatewayConfig) -> dict[str, Any]:
             now_us() - HOUR,
         )
         messages = [
-            {"time": rfc3339(time_us), "way": way, "rssi_dbm": rssi_dbm, "snr_db": snr_db}
-            for time_us, way, rssi_dbm, snr_db in reversed(latest)
-        ]
+            {"time": time, "way": way, "rssi_dbm": rssi_dbm, "snr_db": snr_db}
+            for time, (_, way, rssi_dbm, snr_db) in zip(spelt_times([row[0] for row in latest]), latest, strict=True)
+        ][::-1]
         nodes.append(
             {
                 "node": node.name,

@@ -12,13 +12,18 @@ _WAFERS_SHOWN = 12
 _FRAME_KEYS = "frame", "camera", "time", "width", "height", "bytes", "airtime_s", "restored_by", "results"
 _FRAMES = """SELECT id, camera, time_us, width, height, bytes, airtime_s, restored_by, coalesce(results, '{}')
     FROM frames LEFT JOIN analyses ON frame = id WHERE disk_bytes > 0"""
+# It hops along the index from name to name, where DISTINCT would read an entry for every frame.
+_CAMERAS = """WITH RECURSIVE names(name) AS (
+    SELECT min(camera) FROM frames
+    UNION ALL SELECT (SELECT min(camera) FROM frames WHERE camera > name) FROM names WHERE name NOT NULL
+) SELECT name FROM names WHERE name NOT NULL"""
 
 
 def cameras(database: Database) -> list[Json]:
     """The latest frame of each, with what the camera has cost of late."""
     return [
         frame | {"last_hour": _costs(database, camera, HOUR), "last_day": _costs(database, camera, DAY)}
-        for (camera,) in database.rows("SELECT DISTINCT camera FROM frames ORDER BY camera")
+        for (camera,) in database.rows(_CAMERAS)
         for frame in frames_of(database, camera, 2**62, 1)
     ]
 

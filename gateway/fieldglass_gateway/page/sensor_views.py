@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fieldglass.arrays import Array
-from fieldglass.readings.records import Kind, current, described
+from fieldglass.readings.records import Kind, current, described, spelt_times
 from fieldglass.times import HOUR, rfc3339
 from fieldglass_gateway.store import history
 from fieldglass_gateway.store.catalogue import Catalogue
@@ -24,7 +24,7 @@ def listing(
     names, in_order = _index(catalogue, len(catalogue.names))
     search = search.casefold()
     matching = [series for series, folded in in_order if search in folded]
-    shown = sorted(matching, key=lambda series: names[series] not in states)[page]
+    shown = (sorted(matching, key=lambda series: names[series] not in states) if states else matching)[page]
     with database.read() as reader:
         listed = [
             {
@@ -73,14 +73,8 @@ def _summary(parts: Array) -> list[dict[str, Any]]:
     times, counts, totals, lows, highs = parts.T
     starts = np.flatnonzero(np.diff((times - times[0]) * _BUCKETS // (np.ptp(times) + 1), prepend=-1))
     counts, totals = np.add.reduceat(counts, starts), np.add.reduceat(totals, starts)
-    columns = (
-        times[starts],
-        counts,
-        totals / counts,
-        np.minimum.reduceat(lows, starts),
-        np.maximum.reduceat(highs, starts),
-    )
+    columns = counts.astype(int), totals / counts, np.minimum.reduceat(lows, starts), np.maximum.reduceat(highs, starts)
+    rows = zip(spelt_times(times[starts]), *(column.tolist() for column in columns), strict=True)
     return [
-        {"time": rfc3339(int(time)), "count": int(count), "mean": mean, "low": low, "high": high}
-        for time, count, mean, low, high in np.transpose(columns).tolist()
+        {"time": time, "count": count, "mean": mean, "low": low, "high": high} for time, count, mean, low, high in rows
     ]
