@@ -43,6 +43,15 @@ def write_durably(path: Path, data: bytes) -> None:
         os.close(folder)
 
 
+def append_durably(path: Path, data: bytes) -> None:
+    if not path.exists():
+        write_durably(path, b"")
+    with path.open("ab") as file:
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
 def open_database(path: Path, migrations: Sequence[str]) -> sqlite3.Connection:
     """Opens or creates a database whose format version is the number of `migrations` applied to it."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)

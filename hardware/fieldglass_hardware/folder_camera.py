@@ -2,10 +2,11 @@
 
 import hashlib
 import os
+from collections import deque
 from pathlib import Path
 
 from fieldglass.arrays import Pixels
-from fieldglass.durable import write_durably
+from fieldglass.durable import append_durably
 from fieldglass.errors import InputError, OutageError
 from fieldglass.pictures.files import find_pictures, read_rgb
 
@@ -16,25 +17,27 @@ class FolderCamera:
     def __init__(self, folder: Path, record: Path | None = None) -> None:
         self._folder, self._record = folder, record
         self._taken = set(record.read_bytes().split()) if record and record.exists() else set()
-        self._offered = b""
+        self._listed, self._offered = deque[Path](), b""
 
     def capture(self) -> Pixels | None:
-        """The same picture until `move_on`."""
-        try:
-            paths = find_pictures([self._folder])
-        except InputError as error:
-            raise OutageError(str(error)) from None
-        for path in paths:
-            if (mark := _mark(path)) not in self._taken:
+        """The same picture until `move_on`. The folder is listed again only once the last listing is used up."""
+        if not self._listed:
+            try:
+                self._listed += find_pictures([self._folder])
+            except InputError as error:
+                raise OutageError(str(error)) from None
+        while self._listed:
+            if (path := self._listed[0]).exists() and (mark := _mark(path)) not in self._taken:
                 self._offered = mark
                 return read_rgb(path)
+            self._listed.popleft()
         return None
 
     def move_on(self) -> None:
         if self._offered and self._offered not in self._taken:
-            self._taken.add(self._offered)
             if self._record:
-                write_durably(self._record, b"\n".join(self._taken))
+                append_durably(self._record, b"\n" + self._offered)  # the break comes first, as a write may be torn
+            self._taken.add(self._offered)
 
     def close(self) -> None:
         pass
