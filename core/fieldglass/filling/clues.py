@@ -70,10 +70,10 @@ class Board:
     def __init__(self) -> None:
         self.posts = np.zeros((1, 6), np.float32)
         """The level; its lead over two averages and over the last level; whether it was measured; the value itself."""
-        self.times_us, self.drifts = np.full(1, -1), np.zeros(1)
+        self.times_us, self.suspicion = np.full(1, -1), np.zeros(1)
 
     def grow(self, count: int) -> None:
-        self.posts, self.drifts = lengthened(self.posts, count + 1), lengthened(self.drifts, count + 1)
+        self.posts, self.suspicion = lengthened(self.posts, count + 1), lengthened(self.suspicion, count + 1)
         self.times_us = np.append(self.times_us[:-1], np.full(count + 2 - len(self.times_us), -1))
 
     def post(self, who: Array, beat: Beat, past: Array, usual: Array, levels: Array) -> None:

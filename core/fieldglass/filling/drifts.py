@@ -1,5 +1,7 @@
 """Finds a sensor that moves away both from what its neighbours imply and from its own usual level."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fieldglass.arrays import Array
@@ -9,11 +11,19 @@ from fieldglass.filling.faults import SETTLING
 
 QUICK, SLOW = 6, 150
 _LEAST_COMPANY, _LENIENCE_FOR_SILENCE = 0.3, 0.4
+_MOTIVE_PER_SPAN, _FROZEN_REPEATS, _FROZEN_MOTIVE = 12, 3, 4
+_FULL_LEANING, _CLEAR_LEAD = 0.25, 1.6
 _STILL_DRIFTING, _LONGEST_DRIFT = 0.6, 48
 
 
-def in_limits(watch: Array, lesson: Array, clues: Clues, values: Array) -> Array:
-    """Over 1 for a sensor that is drifting. NaN where `values` is, or where too little is known to tell."""
+class Straying(NamedTuple):
+    size: Array
+    """Over 1 for a drift. NaN where there is no reading, or too little company to tell."""
+    suspicion: Array
+    """A sensor and its neighbours see one and the same disagreement. This is greatest for the likeliest cause of it."""
+
+
+def measure(watch: Array, lesson: Array, clues: Clues, values: Array) -> Straying:
     levels, usual = values - clues.origin, np.where(lesson["usual_weights"], clues.surroundings[:, USUAL], 0)
     offset = levels - _weighed(lesson["level_weights"], clues.surroundings[:, LEVELS])
     offset -= _weighed(lesson["usual_weights"], usual)
@@ -28,12 +38,17 @@ def in_limits(watch: Array, lesson: Array, clues: Clues, values: Array) -> Array
     away = np.minimum(np.minimum(side * (quick - slow), side * own), side * unexplained)
     # A record that the neighbours share is not strange.
     strange = familiar.strangeness(watch["familiar"], np.array([values, values - (own - unexplained)])).min(axis=0)
-    return np.where(counts, (watch["offsets_seen"] > SETTLING) * away / limit * familiar.doubt(strange), np.nan)
+    doubt = familiar.doubt(strange)
+    motive = 1 + _MOTIVE_PER_SPAN * np.maximum(side * own, 0) * doubt / (span + 1e-30)
+    motive[watch["repeats"] >= _FROZEN_REPEATS] = _FROZEN_MOTIVE
+    size = (watch["offsets_seen"] > SETTLING) * away * doubt / limit
+    return Straying(np.where(counts, size, np.nan), np.where(counts, motive * np.abs(unexplained) / limit, 0))
 
 
-def settle(watch: Array, drifts: Array, of_neighbours: Array) -> Array:
-    """One sensor's drift shows in its neighbours' offsets too, so only the one that is furthest out is blamed."""
-    begins = (drifts > 1) & ~(of_neighbours > drifts[:, None]).any(axis=1)
+def settle(watch: Array, lesson: Array, straying: Straying, suspicion_of_neighbours: Array) -> Array:
+    """Which are drifting. A sensor is blamed only when it is clearly more suspect than the neighbours it leans on."""
+    drifts, leaning = straying.size, np.minimum(lesson["level_shares"] / _FULL_LEANING, 1)
+    begins = (drifts > 1) & (straying.suspicion >= _CLEAR_LEAD * (leaning * suspicion_of_neighbours).max(axis=1))
     is_drifting = np.where(watch["drifting"], drifts > _STILL_DRIFTING, begins)
     watch["drifting"] = np.where(drifts == drifts, is_drifting * (watch["drifting"] + 1), watch["drifting"])
     has_lasted = watch["drifting"] >= _LONGEST_DRIFT  # and so becomes the new normal

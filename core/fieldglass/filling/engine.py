@@ -154,10 +154,9 @@ class Engine:
         if not now.is_learnt.any():
             return withheld
 
-        self.board.drifts[now.who] = sizes = drifts.in_limits(
-            watch, now.lesson, found, np.where(is_calm, values, np.nan)
-        )
-        is_drifting = drifts.settle(watch, sizes, self.board.drifts.take(now.lesson["neighbours"]))
+        straying = drifts.measure(watch, now.lesson, found, np.where(is_calm, values, np.nan))
+        self.board.suspicion[now.who] = straying.suspicion
+        is_drifting = drifts.settle(watch, now.lesson, straying, self.board.suspicion.take(now.lesson["neighbours"]))
         steps["fault"][is_drifting] = Fault.DRIFT
         return np.asarray(withheld | is_drifting)
 

@@ -128,13 +128,12 @@ def usual_miss(lesson: Array, age: Array) -> Array:
 def expected_miss(lesson: Array, clues: Clues, recent_miss: Array) -> Array:
     """The usual miss, widened or narrowed by how hard the sensor has been to foretell of late.
 
-    With no neighbour to lean on, a fill falls back on the daily round, so the season's unrest counts too.
+    With no neighbour to lean on, a fill falls back on the daily round, and then the season's unrest counts for more.
     """
-    counts = (clues.support < _ALONE) & (clues.age > 1) & (lesson["unrest"] > 0)
-    season = np.where(counts, np.minimum(np.maximum(clues.unrest / (lesson["unrest"] + 1e-30), 0.8), 3), 1) ** 1.25
-    return np.asarray(
-        usual_miss(lesson, clues.age) * season * (0.05 + recent_miss / (lesson["step_miss"] + 1e-30)) ** 0.7
-    )
+    on_its_round = (clues.support < _ALONE) & (clues.age > 1) & (lesson["unrest"] > 0)
+    lately, season = 0.05 + recent_miss / (lesson["step_miss"] + 1e-30), clues.unrest / (lesson["unrest"] + 1e-30)
+    scale = np.where(on_its_round, lately**0.2 * np.minimum(np.maximum(season, 0.95), 3) ** 1.25, lately**0.7)
+    return np.asarray(usual_miss(lesson, clues.age) * scale)
 
 
 def raw_lstm_inputs(clues: Clues, change: Array, last_miss: Array) -> Array:

@@ -27,10 +27,10 @@ log = logging.getLogger(__name__)
 
 FEWEST_READINGS = 200
 RECENT_SHARE = 0.15
-_CLEAR_LEAD, _SURE_GAIN = 1.2, 0.4
+_CLEAR_LEAD, _LUCKY_AND_SURE_GAINS = 1.2, (0.06, 0.35)
 # A long gap goes wrong in ways that the past has not shown, so 90% to come takes more than 90% of the past.
-_COVERAGES = np.linspace((0.905, 0.92), (0.95, 0.98), SITUATIONS // 2).ravel()
-_REVISED_COVERAGES = np.array([0.91, 0.935, 0.91, 0.955])
+_COVERAGES = np.linspace((0.905, 0.92), (0.958, 0.98), SITUATIONS // 2).ravel()
+_REVISED_COVERAGES = np.array([0.91, 0.935, 0.91, 0.95])
 
 
 @dataclass(frozen=True)
@@ -181,11 +181,12 @@ class _Pupil:
         usable, is_recent = np.isfinite(miss + seen.terms.sum(axis=1)), self._is_recent.ravel()[seen.rows]
         for situation, weights in enumerate(self._weights["revision"]):
             rows = usable & (seen.situation == situation)
-            fitted, recent = robust_ridge(seen.terms[rows], miss[rows], gaps.SPREAD_THE_MISS), rows & is_recent
-            ours, line = (_mean(np.abs(miss[recent] - seen.terms[recent] @ one)) for one in (fitted, gaps.INTERPOLATE))
-            trust = float(ours <= line)
+            fitted = robust_ridge(seen.terms[rows], miss[rows], gaps.SPREAD_THE_MISS)
+            ours, line = (np.abs(miss - seen.terms @ one) for one in (fitted, gaps.INTERPOLATE))
+            lately, ever = (1 - _mean(ours[some]) / (_mean(line[some]) + 1e-30) for some in (rows & is_recent, rows))
+            trust = float(lately >= 0)
             if situation >= REVISION_SITUATIONS // 2:  # whole-site outages are few, so a lead there is partly luck
-                trust *= min((line - ours) / (_SURE_GAIN * line + 1e-30), 1)
+                trust = np.interp(min(lately, ever), _LUCKY_AND_SURE_GAINS, (0, 1))
             weights[:] = gaps.INTERPOLATE + trust * (fitted - gaps.INTERPOLATE)
         left = np.abs(miss - (self._weights["revision"][seen.situation] * seen.terms).sum(axis=1)) / (
             seen.reach + 1e-30
