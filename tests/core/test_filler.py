@@ -216,6 +216,23 @@ def test_only_the_sensor_that_drifts_from_its_neighbours_is_flagged(related):
     assert set(flags[["series", "note"]].tolist()) == {(0, Fault.DRIFT)} and 1400 < min(steps_of(flags)) < 1430
 
 
+@pytest.mark.parametrize("frozen", range(3))
+def test_the_neighbours_of_a_frozen_sensor_are_not_blamed(related, frozen):
+    values, model = related
+    values = values + np.outer((np.arange(1500) - 1400).clip(0) * 0.4, (1, 2, -1))
+    values[1400:, frozen] = values[1400, frozen]
+    measured = joined([readings(range(1200, 1435), values[:, series], series) for series in range(3)])
+    assert set(of_kind(at_once(measured, taught(model)), Kind.FLAGGED)["series"]) == {frozen}
+
+
+def test_a_drift_that_has_ended_leaves_no_flag_on_a_neighbour(related):
+    values, model = related
+    values = values + np.outer((np.arange(1500) - 1300).clip(0) * (np.arange(1500) < 1340), (0.3, 0, 0))
+    measured = joined([readings(range(1000, 1500), values[:, series], series) for series in range(3)])
+    flags = of_kind(at_once(measured, taught(model)), Kind.FLAGGED)
+    assert set(flags["series"]) == {0} and all(1300 < step <= 1340 for step in steps_of(flags))
+
+
 def test_a_fill_follows_its_neighbours_to_a_record_and_the_record_is_no_fault(related):
     values, model = related
     values = values + np.outer((np.arange(1500) - 1400).clip(0, 40) / 60 * np.ptp(values[:, 0]), (1, 2, -1))

@@ -10,9 +10,10 @@ from fieldglass.filling.clues import LEVELS, USUAL, Clues
 from fieldglass.filling.faults import SETTLING
 
 QUICK, SLOW = 6, 150
+_SLIGHTEST, _QUICKEST = 0.04, 0.4
 _LEAST_COMPANY, _LENIENCE_FOR_SILENCE = 0.3, 0.4
 _MOTIVE_PER_SPAN, _FROZEN_REPEATS, _FROZEN_MOTIVE = 12, 3, 4
-_FULL_LEANING, _CLEAR_LEAD = 0.25, 1.6
+_FULL_LEANING, _CLEAR_LEAD = 0.25, 2
 _STILL_DRIFTING, _LONGEST_DRIFT = 0.6, 48
 
 
@@ -29,8 +30,9 @@ def measure(watch: Array, lesson: Array, clues: Clues, values: Array) -> Strayin
     offset -= _weighed(lesson["usual_weights"], usual)
     company, unusual = _weighed(lesson["level_shares"], clues.heard), levels - usual[:, 0]
     counts = (offset == offset) & (company > _LEAST_COMPANY)
-    span = watch["familiar"]["high"] - watch["familiar"]["low"]  # a silent neighbour's level is only a guess
-    limit = lesson["drift_limit"] + _LENIENCE_FOR_SILENCE * (1 - company) * span + 1e-30
+    span = watch["familiar"]["high"] - watch["familiar"]["low"]
+    limit = np.maximum(lesson["drift_limit"], _SLIGHTEST * span) + 1e-30
+    limit += _LENIENCE_FOR_SILENCE * (1 - company) * span  # a silent neighbour's level is only a guess
     quick, slow, slow_unusual = _averaged(watch, np.array([offset, offset, unusual]).T, counts, company, limit)
 
     unexplained, own = offset - slow, unusual - slow_unusual
@@ -58,11 +60,14 @@ def settle(watch: Array, lesson: Array, straying: Straying, suspicion_of_neighbo
 
 def _averaged(watch: Array, news: Array, counts: Array, company: Array, limit: Array) -> Array:
     """Moves the three averages on. The slow ones stand still during a drift, and nearly so without full company."""
-    watch["offsets_seen"] += counts
     offsets, is_settled = watch["offsets"], watch["offsets_seen"] > SETTLING
+    watch["offsets_seen"][counts & ~is_settled & (np.abs(news[:, 1] - offsets[:, 1]) > limit)] = 0  # not steady yet
+    watch["offsets_seen"] += counts
     memories = np.minimum(np.maximum(watch["offsets_seen"], 1)[:, None], (QUICK, SLOW, SLOW))
     steps = np.where(counts[:, None], news - offsets, 0) / memories
-    steps[:, 0] = np.minimum(np.maximum(steps[:, 0], -0.4 * limit), 0.4 * limit)  # one wild neighbour makes no drift
+    # One wild neighbour must make no drift now, nor leave a slow average behind that makes one later.
+    largest = np.array([_QUICKEST * limit, np.where(is_settled, limit / SLOW, np.inf)]).T
+    steps[:, :2] = np.minimum(np.maximum(steps[:, :2], -largest), largest)
     steps[:, 1:] *= np.where(is_settled, (watch["drifting"] == 0) * company**4, 1)[:, None]
     offsets += steps
     np.copyto(offsets[:, 0], offsets[:, 1], where=~is_settled)

@@ -40,8 +40,10 @@ def hindsight(steps: Array, longest: int) -> Hindsight:
     misses = last - estimate[ends], last - estimate[ends - 1]
     terms = [miss * progress * weight for miss in misses for weight in (1, nearness)]
     terms.append(steps["base"][rows] + (last - steps["base"][rows]) * progress - estimate[rows])
-    mirrored, width = np.maximum(ends - age[rows], rows - age[rows] + 1).clip(0), steps["below"] + steps["above"]
-    situation = (age[ends] > 3) + REVISION_SITUATIONS // 2 * is_alone(steps["situation"][rows])
+    firsts, width, alone = (rows - age[rows] + 1).clip(0), steps["below"] + steps["above"], is_alone(steps["situation"])
+    mirrored = np.maximum(ends - age[rows], firsts)
+    # Neighbours that spoke in any part of a gap make it a far easier one than an outage of the whole site.
+    situation = (age[ends] > 3) + REVISION_SITUATIONS // 2 * (alone[firsts] & alone[rows] & alone[ends - 1])
     return Hindsight(rows, ends, np.column_stack(terms), situation, np.minimum(width[rows], width[mirrored]) / 2)
 
 
