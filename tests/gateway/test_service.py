@@ -159,7 +159,7 @@ def test_awkward_names_and_mixed_types_reach_influxdb(site_on, broker, influx):
 
 
 def test_only_the_line_that_influxdb_refuses_is_set_aside(site_on, broker, influx):
-    urllib.request.urlopen(f"{influx.url}/query", b"q=CREATE DATABASE fieldglass WITH DURATION 7d")
+    urllib.request.urlopen(f"{influx.url}/query", b"q=CREATE DATABASE fieldglass WITH DURATION 7d").read()
     site = site_on(broker, "--influx", influx.url).start()
     broker.publish([("old", json.dumps({"ts": time.time() - 90 * 86_400, "x": 1})), *timestamped(range(50))])
     wait_for(lambda: site.figure("influx_refused") == 1 and influx.count() == 50)
@@ -197,7 +197,8 @@ def test_tls_and_logins_for_broker_and_database(site_on, server, tmp_path):
     subprocess.run(["mosquitto_passwd", "-b", "-c", passwords, "us", "s3cret-mqtt"], check=True)
     broker = server(Mosquitto, settings=f"certfile {certificate}\nkeyfile {key}\npassword_file {passwords}")
     influx = server(InfluxDb)
-    urllib.request.urlopen(f"{influx.url}/query", b"q=CREATE USER us WITH PASSWORD 's3cret-db' WITH ALL PRIVILEGES")
+    create = b"q=CREATE USER us WITH PASSWORD 's3cret-db' WITH ALL PRIVILEGES"
+    urllib.request.urlopen(f"{influx.url}/query", create).read()  # the headers come before the work is done
     influx.stop()
     influx.settings = (
         f'auth-enabled = true\nhttps-enabled = true\nhttps-certificate = "{certificate}"\nhttps-private-key = "{key}"'

@@ -9,7 +9,7 @@ import numpy as np
 
 from fieldglass.arrays import Array
 from fieldglass.filling import faults, gaps, lessons
-from fieldglass.filling.clues import GENERAL, LONGEST_AGE, TERMS, WAVES
+from fieldglass.filling.clues import GENERAL, LONGEST_AGE, OFF_ITS_ROUND, TERMS, USUAL, WAVES
 from fieldglass.filling.grid import Grid
 from fieldglass.filling.lessons import REVISION_SITUATIONS, SITUATIONS, Lessons
 from fieldglass.filling.profiles import has_profile
@@ -84,7 +84,9 @@ def _learn_group(
     practice = practise(grid, learnt, general_lstm, rng, effort.practice_rows)
     spans_days = grid.times_us[-1] - grid.times_us[0] >= 2 * DAY
     if not spans_days:  # part of one day's round would be learnt as a trend
-        practice.clues.terms[..., WAVES] = practice.clues.surroundings[..., WAVES] = 0
+        practice.clues.surroundings[..., WAVES] = 0
+        for daily in (WAVES, USUAL, OFF_ITS_ROUND):
+            practice.clues.terms[..., daily] = 0
     learnt.lessons["period_us"] = grid.period_us
     learnt.lessons["group"] = zlib.crc32("\n".join(grid.names).encode()) + 1
     pupils = [_Pupil(practice.of(row), learnt, row) for row in range(len(grid.names))]
