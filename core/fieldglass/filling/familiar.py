@@ -3,6 +3,7 @@
 import numpy as np
 
 from fieldglass.arrays import Array
+from fieldglass.filling.clues import zero_where_unknown
 
 FAMILIAR = np.dtype([("low", "f8"), ("middle", "f8"), ("high", "f8"), ("seen", "f8")])
 
@@ -33,4 +34,4 @@ def widen(familiar: Array, values: Array, at_once: Array) -> None:
     share = np.maximum(at_once, np.clip((_SETTLING / seen) ** 2, 1 / _SLOWEST_WIDENING, 1))
     familiar["low"] += share * np.fmin(values - familiar["low"], 0)
     familiar["high"] += share * np.fmax(values - familiar["high"], 0)
-    familiar["middle"] += np.where(values == values, values - familiar["middle"], 0) / np.minimum(seen, _MIDDLE_MEMORY)
+    familiar["middle"] += zero_where_unknown(values - familiar["middle"]) / np.minimum(seen, _MIDDLE_MEMORY)

@@ -94,9 +94,8 @@ def _learn_group(
         inputs, misses = zip(*(pupil.homework() for pupil in pupils), strict=True)
         for pupil, forecast in zip(pupils, tutor(Homework(np.array(inputs), np.array(misses))), strict=True):
             pupil.take_corrections(forecast)
-    for row, pupil in enumerate(pupils):
-        pupil.finish()
-        limits.fit_drift(learnt.lessons[row], practice.of(row), spans_days & has_profile(grid.period_us))
+    for pupil in pupils:
+        pupil.finish(has_daily_round=spans_days & has_profile(grid.period_us))
     return learnt
 
 
@@ -138,7 +137,7 @@ class _Pupil:
                 methods[alone::2] = np.where(methods[alone::2] == Method.RIDGE, Method.SENSOR_LSTM, methods[alone::2])
         self._change = np.where(methods[self._situation] == Method.SENSOR_LSTM, corrected, self._change)
 
-    def finish(self) -> None:
+    def finish(self, has_daily_round: Array) -> None:
         miss, age = np.abs(self._truth - self._change), self._clues.age
         recent_miss = fading_mean(miss, faults.RECENT, self._given & self._known & (age == 1))
         self._lesson["unrest"] = _mean(self._clues.unrest[self._known])
@@ -146,6 +145,7 @@ class _Pupil:
         self._lesson["reaches"] = _reaches((miss / expected)[self._known], self._situation[self._known], _COVERAGES)
         self._fit_revision(self._lesson["reaches"][0][self._situation] * expected)
         self._lesson["spike_limit"] = limits.spike_limit(self._practice, miss)
+        limits.fit_drift(self._lesson[0], self._practice, has_daily_round)
 
     def _fit_ridge(self) -> None:
         """Each situation is first tried on readings that it was not fitted to."""
@@ -183,9 +183,10 @@ class _Pupil:
         usable, is_recent = np.isfinite(miss + seen.terms.sum(axis=1)), self._is_recent.ravel()[seen.rows]
         for situation, weights in enumerate(self._weights["revision"]):
             rows = usable & (seen.situation == situation)
-            fitted = robust_ridge(seen.terms[rows], miss[rows], gaps.SPREAD_THE_MISS)
-            ours, line = (np.abs(miss - seen.terms @ one) for one in (fitted, gaps.INTERPOLATE))
-            lately, ever = (1 - _mean(ours[some]) / (_mean(line[some]) + 1e-30) for some in (rows & is_recent, rows))
+            terms, wanted = seen.terms[rows], miss[rows]
+            fitted = robust_ridge(terms, wanted, gaps.SPREAD_THE_MISS)
+            ours, line = (np.abs(wanted - terms @ one) for one in (fitted, gaps.INTERPOLATE))
+            lately, ever = (1 - _mean(ours[some]) / (_mean(line[some]) + 1e-30) for some in (is_recent[rows], ...))
             trust = float(lately >= 0)
             if situation >= REVISION_SITUATIONS // 2:  # whole-site outages are few, so a lead there is partly luck
                 trust = np.interp(min(lately, ever), _LUCKY_AND_SURE_GAINS, (0, 1))
