@@ -4,7 +4,8 @@
 
 Models learn from the first 70% of each table. In the rest, 10% is hidden as single points, as outages of 12 to 48
 steps, or as such outages of the whole site. The score is the mean absolute error over each sensor's deviation in the
-first 70%, averaged over sensors and masks. Then faults are injected into that same part.
+first 70%, averaged over sensors and masks. Faults are injected into that same part, and then
+throughout a table that `fill` learns from as it is; both are scored on the last 30%.
 """
 
 import sys
@@ -18,7 +19,7 @@ from fieldglass.tables.series import read_series
 from fieldglass.tables.writing import write_csv
 from support import read_csv, run, run_json
 
-FAULT_SEEDS = 3
+FAULT_SEEDS, GAP_MODES = 3, ("without LSTMs", "live", "revised")
 
 
 class Trial:
@@ -34,6 +35,7 @@ class Trial:
             "without LSTMs": ("--live", "--no-lstm", "--train-until", self._times[self.split - 1]),
             "live": ("--live", "--model", model),
             "revised": ("--model", model),
+            "learnt among faults": ("--no-lstm",),
         }
 
     def fill(self, values, mode):
@@ -88,14 +90,14 @@ def report_gaps(trial):
             hidden = np.pad(hide(np.random.default_rng(seed), *truth[trial.split :].shape), ((trial.split, 0), (0, 0)))
             hidden &= ~np.isnan(truth)
             gappy = np.where(hidden, np.nan, truth)
-            fills = simple_fills(gappy) | {mode: trial.fill(gappy, mode)[0] for mode in trial.options}
+            fills = simple_fills(gappy) | {mode: trial.fill(gappy, mode)[0] for mode in GAP_MODES}
             for name, (values, low, high) in fills.items():
                 errors = np.where(hidden, np.abs(values - truth), 0).sum(0) / hidden.sum(0) / trial.deviation
                 scores.setdefault(name, []).append((errors.mean(), ((low <= truth) & (truth <= high))[hidden].mean()))
         print(f"  {kind}:", end=" ")
         for name, pairs in scores.items():
             error, covered = np.mean(pairs, axis=0)
-            print(f"{name} {error:.3f}" + f" ({covered:.1%})" * (name in trial.options), end="; ")
+            print(f"{name} {error:.3f}" + f" ({covered:.1%})" * (name in GAP_MODES), end="; ")
         print(flush=True)
 
 
@@ -118,26 +120,43 @@ def with_faults(rng, values, first, deviation):
     return values, events
 
 
-def report_faults(trial):
-    untouched, caught, false_events, natural = trial.fill(trial.truth, "live")[1], {}, 0, 0
+def with_shifts(rng, values, first, deviation):
+    """Each sensor moves for good by 3 to 6 deviations, which is no fault."""
+    starts = rng.integers(first, len(values) - 100, len(deviation))
+    sizes = rng.choice((-1, 1), len(deviation)) * rng.uniform(3, 6, len(deviation)) * deviation
+    return values + sizes * (np.arange(len(values))[:, None] >= starts), starts
+
+
+def report_faults(trial, mode, first):
+    untouched, caught, false_events, natural = trial.fill(trial.truth, mode)[1], {}, 0, 0
     for seed in range(FAULT_SEEDS):
-        values, events = with_faults(np.random.default_rng(seed), trial.truth, trial.split, trial.deviation)
-        flags = trial.fill(values, "live")[1]
+        values, events = with_faults(np.random.default_rng(seed), trial.truth, first, trial.deviation)
+        flags = trial.fill(values, mode)[1]
         for fault, sensor, span in events:
-            caught.setdefault(fault.label, []).append(flags[span, sensor].any())
+            if span.start >= trial.split:
+                caught.setdefault(fault.label, []).append(flags[span, sensor].any())
             flags[span, sensor] = False
         begins = flags[1:] & ~flags[:-1]
         false_events, natural = false_events + begins.sum(), natural + (begins & untouched[1:]).sum()
     hits, injected = (sum(map(measure, caught.values())) for measure in (sum, len))
-    print(f"  faults: F1 {2 * hits / (hits + injected + false_events):.3f} on {injected} events;", end=" ")
+    print(f"  faults, {mode}: F1 {2 * hits / (hits + injected + false_events):.3f} on {injected} events;", end=" ")
     print(*(f"{name} recall {np.mean(some):.2f};" for name, some in sorted(caught.items())), end=" ")
     print(f"{false_events} false events, {natural} of them also when untouched;", end=" ")
     print(f"{1000 * untouched.sum() / np.isfinite(trial.truth[trial.split :]).sum():.2f} flags in 1,000 untouched")
+
+
+def report_shifts(trial):
+    values, starts = with_shifts(np.random.default_rng(0), trial.truth, trial.split, trial.deviation)
+    flags = trial.fill(values, "live")[1]
+    counts = [flags[start : start + 100, sensor].sum() for sensor, start in enumerate(starts)]
+    print(f"  true shifts: {counts.count(0)} of {len(counts)} draw no flag; the worst draws {max(counts)}", flush=True)
 
 
 if __name__ == "__main__":
     for path in map(Path, sys.argv[1:]):
         with tempfile.TemporaryDirectory() as folder:
             print(path.name, flush=True)
-            report_faults(trial := Trial(path, Path(folder)))
+            report_faults(trial := Trial(path, Path(folder)), "live", trial.split)
+            report_faults(trial, "learnt among faults", first=1)
+            report_shifts(trial)
             report_gaps(trial)

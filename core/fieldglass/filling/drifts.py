@@ -1,4 +1,7 @@
-"""Finds a sensor that moves away both from what its neighbours imply and from its own usual level."""
+"""Finds a sensor that creeps away from its own normal, its daily round and what its neighbours imply, all at once.
+
+No one sign tells that from the weather, so several are weighed. `benchmarks/drift_weights.py` fits their weights.
+"""
 
 from typing import NamedTuple
 
@@ -6,73 +9,91 @@ import numpy as np
 
 from fieldglass.arrays import Array
 from fieldglass.filling import familiar
-from fieldglass.filling.clues import LEVELS, USUAL, Clues
-from fieldglass.filling.faults import SETTLING
+from fieldglass.filling.course import OFF_ROUND, OWN, UNEXPLAINED, Moves, start_anew
 
-QUICK, SLOW = 6, 150
-_SLIGHTEST, _QUICKEST = 0.04, 0.4
-_LEAST_COMPANY, _LENIENCE_FOR_SILENCE = 0.3, 0.4
-_MOTIVE_PER_SPAN, _FROZEN_REPEATS, _FROZEN_MOTIVE = 12, 3, 4
+
+class Signs(NamedTuple):
+    """In the sensor's spreads, unless they say otherwise. A move is the least that the views agree on."""
+
+    move: Array | float
+    trend: Array | float
+    own_fault: Array | float
+    """The quick unexplained move, as far as it cannot be a neighbour's doing."""
+    off_round: Array | float
+    off_round_in_habits: Array | float
+    strangeness: Array | float
+    slack: Array | float
+    """How loosely it keeps to what its neighbours imply."""
+    jump: Array | float
+    jump_in_steps: Array | float
+    repeats: Array | float
+
+
+WEIGHTS = Signs(
+    move=3.1,
+    trend=2.6,
+    own_fault=2.8,
+    off_round=-1.9,
+    off_round_in_habits=3.0,
+    strangeness=3.9,
+    slack=-5.4,
+    jump=-4.2,
+    jump_in_steps=-1.9,
+    repeats=-1.2,
+)
+BEGINS_AT = 11.1
+_LETS_GO_BELOW, _STILL_PARTED, _LONGEST_DRIFT = 2, 0.6, 48
+_LEAST_PARTING, _PARTING_IN_SLACKS = 0.25, 12
+_MOTIVE_PER_SPREAD, _FROZEN_REPEATS, _FROZEN_MOTIVE = 2, 3, 4
 _FULL_LEANING, _CLEAR_LEAD = 0.25, 2
-_STILL_DRIFTING, _LONGEST_DRIFT = 0.6, 48
+_CAUTION_AT_FIRST, _CAUTION_FADES_IN = 8, 1500
 
 
-class Straying(NamedTuple):
-    size: Array
-    """Over 1 for a drift. NaN where there is no reading, or too little company to tell."""
-    suspicion: Array
+def suspicion(moves: Moves, watch: Array, spread: Array) -> Array:
     """A sensor and its neighbours see one and the same disagreement. This is greatest for the likeliest cause of it."""
+    own = np.maximum(np.sign(moves.quick[UNEXPLAINED]) * moves.now[OFF_ROUND], 0) / (spread + 1e-20)
+    motive = np.where(
+        watch["repeats"] >= _FROZEN_REPEATS, _FROZEN_MOTIVE, moves.counts * (1 + _MOTIVE_PER_SPREAD * own)
+    )
+    return np.asarray(motive * np.abs(moves.quick[UNEXPLAINED]) / (moves.habits[UNEXPLAINED] + 1e-30))
 
 
-def measure(watch: Array, lesson: Array, clues: Clues, values: Array) -> Straying:
-    levels, usual = values - clues.origin, np.where(lesson["usual_weights"], clues.surroundings[:, USUAL], 0)
-    offset = levels - _weighed(lesson["level_weights"], clues.surroundings[:, LEVELS])
-    offset -= _weighed(lesson["usual_weights"], usual)
-    company, unusual = _weighed(lesson["level_shares"], clues.heard), levels - usual[:, 0]
-    counts = (offset == offset) & (company > _LEAST_COMPANY)
-    span = watch["familiar"]["high"] - watch["familiar"]["low"]
-    limit = np.maximum(lesson["drift_limit"], _SLIGHTEST * span) + 1e-30
-    limit += _LENIENCE_FOR_SILENCE * (1 - company) * span  # a silent neighbour's level is only a guess
-    quick, slow, slow_unusual = _averaged(watch, np.array([offset, offset, unusual]).T, counts, company, limit)
-
-    unexplained, own = offset - slow, unusual - slow_unusual
-    side = np.sign(unexplained)
-    away = np.minimum(np.minimum(side * (quick - slow), side * own), side * unexplained)
-    # A record that the neighbours share is not strange.
-    strange = familiar.strangeness(watch["familiar"], np.array([values, values - (own - unexplained)])).min(axis=0)
-    doubt = familiar.doubt(strange)
-    motive = 1 + _MOTIVE_PER_SPAN * np.maximum(side * own, 0) * doubt / (span + 1e-30)
-    motive[watch["repeats"] >= _FROZEN_REPEATS] = _FROZEN_MOTIVE
-    size = (watch["offsets_seen"] > SETTLING) * away * doubt / limit
-    return Straying(np.where(counts, size, np.nan), np.where(counts, motive * np.abs(unexplained) / limit, 0))
+def alibi(lesson: Array, suspicions: Array, who: Array) -> Array:
+    """How many times as suspect as the sensor itself the worst of the neighbours is that it leans on."""
+    leaning = np.minimum(lesson["level_shares"] / _FULL_LEANING, 1)
+    return np.asarray((leaning * suspicions.take(lesson["neighbours"])).max(axis=1) / (suspicions.take(who) + 1e-9))
 
 
-def settle(watch: Array, lesson: Array, straying: Straying, suspicion_of_neighbours: Array) -> Array:
-    """Which are drifting. A sensor is blamed only when it is clearly more suspect than the neighbours it leans on."""
-    drifts, leaning = straying.size, np.minimum(lesson["level_shares"] / _FULL_LEANING, 1)
-    begins = (drifts > 1) & (straying.suspicion >= _CLEAR_LEAD * (leaning * suspicion_of_neighbours).max(axis=1))
-    is_drifting = np.where(watch["drifting"], drifts > _STILL_DRIFTING, begins)
-    watch["drifting"] = np.where(drifts == drifts, is_drifting * (watch["drifting"] + 1), watch["drifting"])
-    has_lasted = watch["drifting"] >= _LONGEST_DRIFT  # and so becomes the new normal
-    watch["offsets_seen"][has_lasted] = watch["drifting"][has_lasted] = 0
-    return is_drifting
+def signs_of(moves: Moves, watch: Array, values: Array, spread: Array, alibis: Array) -> Array:
+    """As (sign, sensor), squashed so that no one of them can outweigh all the rest."""
+    spread = spread + 1e-20
+    side = (np.sign(moves.now[UNEXPLAINED] + moves.quick[UNEXPLAINED]) / spread).astype(np.float32)
+    (step, round_habit, slack), quick = moves.habits / spread + 0.005, moves.quick * side
+    agreed, shared = np.minimum(quick[OFF_ROUND], quick[UNEXPLAINED]), moves.now[OFF_ROUND] - moves.now[UNEXPLAINED]
+    signs = Signs(
+        move=(moves.now * side).min(axis=0),
+        trend=3 * (moves.trend * side).min(axis=0),
+        own_fault=agreed + np.maximum(1 - _CLEAR_LEAD * alibis, 0) * (quick[UNEXPLAINED] - agreed),
+        off_round=quick[OFF_ROUND],
+        off_round_in_habits=quick[OFF_ROUND] / round_habit,
+        # A record that the neighbours share is not strange.
+        strangeness=3 * familiar.strangeness(watch["familiar"], np.array([values, values - shared])).min(axis=0),
+        slack=slack + (1 - moves.company) / 2,
+        jump=np.minimum(moves.jumps[OWN], moves.jumps[UNEXPLAINED]) / spread,
+        jump_in_steps=moves.jumps[OWN] / spread / step,
+        repeats=watch["repeats"],
+    )
+    return np.asarray(np.arcsinh(np.array(signs, np.float32)))
 
 
-def _averaged(watch: Array, news: Array, counts: Array, company: Array, limit: Array) -> Array:
-    """Moves the three averages on. The slow ones stand still during a drift, and nearly so without full company."""
-    offsets, is_settled = watch["offsets"], watch["offsets_seen"] > SETTLING
-    watch["offsets_seen"][counts & ~is_settled & (np.abs(news[:, 1] - offsets[:, 1]) > limit)] = 0  # not steady yet
-    watch["offsets_seen"] += counts
-    memories = np.minimum(np.maximum(watch["offsets_seen"], 1)[:, None], (QUICK, SLOW, SLOW))
-    steps = np.where(counts[:, None], news - offsets, 0) / memories
-    # One wild neighbour must make no drift now, nor leave a slow average behind that makes one later.
-    largest = np.array([_QUICKEST * limit, np.where(is_settled, limit / SLOW, np.inf)]).T
-    steps[:, :2] = np.minimum(np.maximum(steps[:, :2], -largest), largest)
-    steps[:, 1:] *= np.where(is_settled, (watch["drifting"] == 0) * company**4, 1)[:, None]
-    offsets += steps
-    np.copyto(offsets[:, 0], offsets[:, 1], where=~is_settled)
-    return offsets.T
-
-
-def _weighed(weights: Array, terms: Array) -> Array:
-    return np.asarray(np.einsum("sn,sn->s", weights, terms))
+def settle(course: Array, moves: Moves, signs: Array, alibis: Array) -> Array:
+    """Which are drifting. One that keeps close to its neighbours need not go far. What lasts is the new normal."""
+    caution = _CAUTION_AT_FIRST * np.exp(-course["seen"] / _CAUTION_FADES_IN)  # it has yet to show what is normal
+    excess, drifting = np.array(WEIGHTS, np.float32) @ signs - BEGINS_AT - caution, course["drifting"]
+    named = Signs(*signs)
+    parting = np.minimum(named.move, named.own_fault) / (_LEAST_PARTING + (_PARTING_IN_SLACKS + caution) * named.slack)
+    begins = (excess > 0) & (alibis < _CLEAR_LEAD) | (parting > 1) & (alibis < 1 / _CLEAR_LEAD)
+    is_drifting = moves.counts & np.where(drifting, (excess > -_LETS_GO_BELOW) | (parting > _STILL_PARTED), begins)
+    np.copyto(drifting, is_drifting * (drifting + 1), where=moves.counts)
+    start_anew(course, drifting >= _LONGEST_DRIFT)
+    return np.asarray(is_drifting)

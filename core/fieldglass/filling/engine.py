@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fieldglass.arrays import Array, lengthened
-from fieldglass.filling import clues, drifts, familiar, faults, general, lessons
+from fieldglass.filling import clues, course, drifts, familiar, faults, freezes, general, lessons, spikes
 from fieldglass.filling.clues import NOBODY, Board, Clues
 from fieldglass.filling.lessons import Lessons
 from fieldglass.filling.profiles import Beat, Profiles
@@ -32,6 +32,11 @@ class _Round(NamedTuple):
     places: Array
     usual: Array
 
+    @property
+    def regular_readings(self) -> Array:
+        """How many it has given; none if it reports only on change."""
+        return np.asarray(self.sensors["track"]["seen"] * (self.beat.period_us > 0))
+
 
 class _Forecast(NamedTuple):
     clues: Clues
@@ -51,6 +56,7 @@ class Engine:
             ("track", general.TRACK),
             ("past", clues.PAST),
             ("watch", faults.WATCH),
+            ("course", course.COURSE),
             ("outputs", "f4", len(general.QUANTILES)),
             ("state", "f4", 2 * general_lstm.contract(FillerContract).units),
             ("site_state", "f4", 2 * lessons.LSTM_UNITS),
@@ -77,7 +83,7 @@ class Engine:
         present = (who != NOBODY) & only
         new, who, old = taught.renumbered(who)[present], who[present], self.learnt.lessons[who[present]]
         self.learnt.lessons[who], self.learnt.weights[who] = new, taught.weights[present]
-        self.sensors["watch"]["offsets_seen"][who] *= (new["level_weights"] == old["level_weights"]).all(axis=1)
+        course.start_anew(self.sensors["course"], who[(new["level_weights"] != old["level_weights"]).any(axis=1)])
         moved = (new["neighbours"] != old["neighbours"]).any(axis=1)
         self.sensors["past"][who[moved]] = clues.met(
             self.sensors["past"][who[moved]], self.board, new["neighbours"][moved]
@@ -90,11 +96,10 @@ class Engine:
         steps["series"], steps["time"], steps["value"], steps["base"] = who, times_us, values, track["last"]
         steps["age"], follows_leap = track["missed"] + 1, watch["leap"] != 0
 
-        is_at_an_end = clues.is_at_an_end(now.sensors["past"], watch["previous"])
-        steps["fault"] = faults.screen(watch, values, is_at_an_end, track["seen"] * (beat.period_us > 0))
+        steps["fault"] = self._screen(now, values)
         values = np.where(steps["fault"], np.nan, values)
         forecast = self._forecast(now, values)
-        if (doubted := self._doubt(now, values, forecast, steps)).any():
+        if (doubted := self._doubt(now, values, forecast, steps, follows_leap)).any():
             values = np.where(doubted, np.nan, values)
             forecast = self._forecast(now, values)  # again, since the neighbours must not lean on them either
 
@@ -141,24 +146,39 @@ class Engine:
                 change = np.where(method == Method.SENSOR_LSTM, corrected, ridge)
         return _Forecast(found, posts, situation, method, ridge, change, state)
 
-    def _doubt(self, now: _Round, values: Array, forecast: _Forecast, steps: Array) -> Array:
+    @staticmethod
+    def _screen(now: _Round, values: Array) -> Array:
+        """The faults that need no forecast."""
+        past, watch = now.sensors["past"], now.sensors["watch"]
+        off_round, is_at_an_end = values - past["origin"] - now.usual[:, 0], clues.is_at_an_end(past, watch["previous"])
+        is_stuck = freezes.find(watch, values, off_round, is_at_an_end, now.regular_readings, now.beat.period_us)
+        return np.where(faults.is_out_of_range(watch, values), Fault.OUT_OF_RANGE, is_stuck * Fault.STUCK)
+
+    def _doubt(self, now: _Round, values: Array, forecast: _Forecast, steps: Array, follows_leap: Array) -> Array:
         """Which readings to leave out. Notes the faults among them in `steps`."""
         track, past, watch, found = now.sensors["track"], now.sensors["past"], now.sensors["watch"], forecast.clues
-        miss, seen = values - track["last"] - forecast.change, track["seen"] * (now.beat.period_us > 0)
+        miss = values - track["last"] - forecast.change
         is_switch = ~now.sensors["fractional"] & (past["high"] - past["low"] <= 1)
         least = np.where(is_switch, 1, now.lesson["spike_limit"])
-        leaps = faults.leap_in_limits(watch, steps, miss, seen, least)
-        is_calm = (leaps <= 1) & (watch["leap"] == 0) & (track["seen"] > 0)
-        withheld = faults.settle_leaps(watch, steps, leaps)
-        faults.note_misses(watch, miss, is_calm & (found.age == 1), track["seen"])
+        leaps = spikes.leap_in_limits(watch, steps, miss, now.regular_readings, least)
+        withheld = spikes.settle_leaps(watch, steps, leaps)
+        is_calm = (leaps <= 1) & ~follows_leap & (track["seen"] > 0)
+        spikes.note_misses(watch, miss, is_calm & (found.age == 1), track["seen"])
         if not now.is_learnt.any():
             return withheld
 
-        straying = drifts.measure(watch, now.lesson, found, np.where(is_calm, values, np.nan))
-        self.board.suspicion[now.who] = straying.suspicion
-        is_drifting = drifts.settle(watch, now.lesson, straying, self.board.suspicion.take(now.lesson["neighbours"]))
+        judged = np.where(now.is_learnt & (leaps <= 1), values, np.nan)
+        is_drifting = self._drifting(now, judged, found)
         steps["fault"][is_drifting] = Fault.DRIFT
         return np.asarray(withheld | is_drifting)
+
+    def _drifting(self, now: _Round, values: Array, found: Clues) -> Array:
+        watch, so_far = now.sensors["watch"], now.sensors["course"]
+        spread = familiar.spread(watch["familiar"])
+        moves = course.follow(so_far, *course.views_of(now.lesson, found, values), spread)
+        self.board.suspicion[now.who] = drifts.suspicion(moves, watch, spread)
+        alibis = drifts.alibi(now.lesson, self.board.suspicion, now.who)
+        return drifts.settle(so_far, moves, drifts.signs_of(moves, watch, values, spread, alibis), alibis)
 
     def _report(self, now: _Round, forecast: _Forecast, steps: Array) -> None:
         found, (low, middle, high) = forecast.clues, now.quantiles.T

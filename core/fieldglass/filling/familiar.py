@@ -5,7 +5,16 @@ import numpy as np
 from fieldglass.arrays import Array
 from fieldglass.filling.clues import zero_where_unknown
 
-FAMILIAR = np.dtype([("low", "f8"), ("middle", "f8"), ("high", "f8"), ("seen", "f8")])
+FAMILIAR = np.dtype(
+    [
+        ("low", "f8"),
+        ("middle", "f8"),
+        ("high", "f8"),
+        ("seen", "f8"),
+        ("distance", "f8"),  # a fading total of its distance from the middle, and that total's weight
+        ("weight", "f8"),
+    ]
+)
 
 _SETTLING, _SLOWEST_WIDENING, _MIDDLE_MEMORY = 200, 60, 2000
 _LEAST_SIDE, _FURTHEST = 0.25, 3
@@ -18,6 +27,11 @@ def strangeness(familiar: Array, values: Array) -> Array:
     side = np.maximum(np.where(values > middle, high - middle, middle - low), _LEAST_SIDE * (high - low) + 1e-30)
     outside = np.fmax(np.maximum(values - high, low - values), 0)
     return np.asarray(np.minimum(outside / side, _FURTHEST) * (familiar["seen"] > _SETTLING))
+
+
+def spread(familiar: Array) -> Array:
+    """The mean distance from the middle."""
+    return np.asarray(familiar["distance"] / (familiar["weight"] + 1e-30))
 
 
 def doubt(strangeness: Array) -> Array:
@@ -35,3 +49,6 @@ def widen(familiar: Array, values: Array, at_once: Array) -> None:
     familiar["low"] += share * np.fmin(values - familiar["low"], 0)
     familiar["high"] += share * np.fmax(values - familiar["high"], 0)
     familiar["middle"] += zero_where_unknown(values - familiar["middle"]) / np.minimum(seen, _MIDDLE_MEMORY)
+    distance = np.abs(np.minimum(np.maximum(values, familiar["low"]), familiar["high"]) - familiar["middle"])
+    familiar["distance"] += zero_where_unknown(distance - familiar["distance"]) / _MIDDLE_MEMORY
+    familiar["weight"] += (values == values) * (1 - familiar["weight"]) / _MIDDLE_MEMORY

@@ -41,7 +41,6 @@ LESSON = np.dtype(
         ("input_spreads", "f4", LSTM_INPUTS),
         ("level_weights", "f4", NEIGHBOURS),  # what the neighbours' levels say of the sensor's own
         ("level_shares", "f4", NEIGHBOURS),  # and how much of that each says
-        ("drift_limit", "f4"),
         ("spike_limit", "f4"),
         ("usual_weights", "f4", 2),  # what its daily and weekly round say of its level, beside `level_weights`
         ("unrest", "f4"),  # the mean of that clue

@@ -1,32 +1,29 @@
-"""Learns how far a sensor may leap or stray before it is called faulty.
-
-The history may hold faults itself, so each limit is a multiple of what is merely uncommon.
-"""
+"""Learns what a sensor's faults are judged against. The history may hold faults itself, so no fit trusts extremes."""
 
 import numpy as np
 
 from fieldglass.arrays import Array
-from fieldglass.filling.clues import LEVELS, NEIGHBOURS, USUAL
-from fieldglass.filling.drifts import QUICK, SLOW
+from fieldglass.filling.clues import LEVELS, NEIGHBOURS, NOBODY, USUAL
+from fieldglass.filling.course import SLOW
 from fieldglass.learning.averages import fading_mean
 from fieldglass.learning.practice import Practice
 from fieldglass.learning.ridge import robust_ridge
 
-_UNCOMMON_LEAP, _LEAP_MARGIN = 0.995, 2.4
-_UNCOMMON_DRIFT, _DRIFT_MARGIN = 0.97, 3.4
+_UNCOMMON_LEAP = 0.995
 _GOOD_COMPANY, _FEWEST_IN_COMPANY = 0.85, 200
 
 
 def spike_limit(practice: Practice, miss: Array) -> float:
     leaps = np.minimum(miss, np.abs(practice.change))[practice.given & (miss == miss) & (practice.clues.age == 1)]
-    return _LEAP_MARGIN * float(np.quantile(leaps, _UNCOMMON_LEAP)) if len(leaps) else 0
+    return float(np.quantile(leaps, _UNCOMMON_LEAP)) if len(leaps) else 0
 
 
-def fit_drift(lesson: Array, practice: Practice, has_daily_round: Array) -> None:
-    """Writes how the sensor's level follows its neighbours' and its own round, and how far it strays from them."""
+def fit_level(lesson: Array, practice: Practice, has_daily_round: Array) -> None:
+    """Writes how the sensor's level follows its neighbours' and its own round."""
     clues, usual = practice.clues, practice.clues.surroundings[..., USUAL]
     usual = usual if has_daily_round else np.zeros_like(usual)
-    has_company = practice.given & np.isfinite(practice.change + usual[..., 0]) & (clues.support > _GOOD_COMPANY)
+    has_company = (clues.support > _GOOD_COMPANY) | (lesson["neighbours"] == NOBODY).all()
+    has_company &= practice.given & np.isfinite(practice.change + usual[..., 0])
     times = np.flatnonzero(has_company.any(axis=0))
     if len(times) < _FEWEST_IN_COMPANY:
         return
@@ -37,8 +34,3 @@ def fit_drift(lesson: Array, practice: Practice, has_daily_round: Array) -> None
     lesson["level_weights"], lesson["usual_weights"] = np.split(weights, [NEIGHBOURS])
     shares = np.abs(weights[:NEIGHBOURS]) * leads[:NEIGHBOURS].std(axis=1)
     lesson["level_shares"] = shares / (shares.sum() + 1e-30)
-    offset = levels[-1] - weights @ levels[:-1]
-    slow = fading_mean(offset, SLOW)
-    away = np.minimum(np.abs(fading_mean(offset, QUICK) - slow), np.abs(offset - slow))
-    inexperience = 1 + (2 * _FEWEST_IN_COMPANY / len(times)) ** 2  # a short history has shown little of what is normal
-    lesson["drift_limit"] = inexperience * _DRIFT_MARGIN * np.quantile(away, _UNCOMMON_DRIFT)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fieldglass.arrays import Array
-from fieldglass.filling import faults, gaps, lessons
+from fieldglass.filling import gaps, lessons, spikes
 from fieldglass.filling.clues import GENERAL, LONGEST_AGE, OFF_ITS_ROUND, TERMS, USUAL, WAVES
 from fieldglass.filling.grid import Grid
 from fieldglass.filling.lessons import REVISION_SITUATIONS, SITUATIONS, Lessons
@@ -139,13 +139,13 @@ class _Pupil:
 
     def finish(self, has_daily_round: Array) -> None:
         miss, age = np.abs(self._truth - self._change), self._clues.age
-        recent_miss = fading_mean(miss, faults.RECENT, self._given & self._known & (age == 1))
+        recent_miss = fading_mean(miss, spikes.RECENT, self._given & self._known & (age == 1))
         self._lesson["unrest"] = _mean(self._clues.unrest[self._known])
         expected = lessons.expected_miss(self._lesson, self._clues, np.roll(recent_miss, 1, axis=1).clip(0)) + 1e-30
         self._lesson["reaches"] = _reaches((miss / expected)[self._known], self._situation[self._known], _COVERAGES)
         self._fit_revision(self._lesson["reaches"][0][self._situation] * expected)
         self._lesson["spike_limit"] = limits.spike_limit(self._practice, miss)
-        limits.fit_drift(self._lesson[0], self._practice, has_daily_round)
+        limits.fit_level(self._lesson[0], self._practice, has_daily_round)
 
     def _fit_ridge(self) -> None:
         """Each situation is first tried on readings that it was not fitted to."""

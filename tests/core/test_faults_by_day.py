@@ -1,0 +1,57 @@
+"""Faults of sensors that have a daily round and no neighbours, over months of hourly readings."""
+
+import numpy as np
+import pytest
+from scipy.signal import lfilter
+
+from fieldglass.filling.batch import Plan, fill_grid
+from fieldglass.filling.grid import Grid
+from fieldglass.models.runner import Runner
+from fieldglass.readings.records import Fault, Kind
+from fieldglass.times import DAY
+
+HOURS = np.arange(3600)
+RNG = np.random.default_rng(0)
+SUN = np.sin((HOURS % 24 - 6) * np.pi / 12)
+TEMPERATURE = 15 + 3 * SUN + lfilter([1], [1, -0.95], RNG.normal(0, 0.4, len(HOURS)))
+LIGHT = np.round(SUN.clip(0) * 800 * RNG.uniform(0.3, 1, len(HOURS)))
+RAIN = np.round(RNG.exponential(2, len(HOURS)) * (RNG.random(len(HOURS) // 6) < 0.08).repeat(6), 1)
+METER = RNG.poisson(20 + 15 * SUN).cumsum().astype(float)
+
+
+def flags_in(values):
+    """As `fill` finds them by default, when it learns from the very readings that it judges."""
+    grid = Grid(["sensor"], 20_000 * DAY + HOURS * DAY // 24, DAY // 24, values[:, None])
+    found = fill_grid(grid, Plan(), Runner.load("general-lstm"))
+    flags = found[found["kind"] == Kind.FLAGGED]
+    return dict(zip(flags["time"].tolist(), map(Fault, flags["note"]), strict=True))
+
+
+@pytest.mark.parametrize("values", [TEMPERATURE, LIGHT, METER], ids=["temperature", "light", "meter"])
+def test_a_sound_sensor_is_never_flagged(values):
+    assert flags_in(values) == {}
+
+
+def test_a_dry_spell_is_no_freeze():
+    assert Fault.STUCK not in flags_in(RAIN).values()
+
+
+def test_drifts_are_found_though_the_history_is_full_of_them():
+    values, starts = TEMPERATURE.copy(), range(1600, 3500, 400)
+    for number, start in enumerate(starts):
+        values[start : start + 36] += np.linspace(0, (-1) ** number * 5 * TEMPERATURE.std(), 36)
+    flags = flags_in(values)
+    assert set(flags.values()) == {Fault.DRIFT}
+    assert {hour - hour % 400 for hour in flags} == set(starts) and all(hour % 400 < 36 for hour in flags)
+
+
+def test_a_light_sensor_that_stays_dark_is_stuck_by_day_only():
+    values = LIGHT.copy()
+    values[3000:3048] = 0
+    flags = flags_in(values)
+    assert set(flags.values()) == {Fault.STUCK} and min(flags) < 3012 and max(flags) < 3048
+    assert LIGHT[list(flags)].all()
+
+
+def test_a_true_shift_is_not_taken_for_a_drift():
+    assert flags_in(TEMPERATURE + 4 * TEMPERATURE.std() * (HOURS >= 3000)) == {}
