@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fieldglass.arrays import Array, lengthened
+from fieldglass.filling.columns import Columns
 from fieldglass.filling.profiles import Beat
 
 NEIGHBOURS, WATCHED, NOBODY = 8, 4, -1
@@ -77,7 +78,7 @@ class Board:
         self.posts, self.suspicion = lengthened(self.posts, count + 1), lengthened(self.suspicion, count + 1)
         self.times_us = np.append(self.times_us[:-1], np.full(count + 2 - len(self.times_us), -1))
 
-    def post(self, who: Array, beat: Beat, past: Array, usual: Array, values: Array, origins: Array) -> None:
+    def post(self, who: Array, beat: Beat, past: Columns, usual: Array, values: Array, origins: Array) -> None:
         """A silent sensor posts its last level, moved along its daily round."""
         spoke, levels = values == values, values - origins
         rough = past["recent"][:, 0] + _DAILY_PULL * zero_where_unknown(usual[:, 0] - past["anchor"][:, 0])
@@ -91,16 +92,16 @@ class Board:
 
 
 def gather(
-    board: Board, beat: Beat, past: Array, neighbours: Array, usual: Array, age: Array, general: Array
+    board: Board, beat: Beat, past: Columns, neighbours: Array, usual: Array, age: Array, general: Array
 ) -> tuple[Clues, Array]:
     """The clues, and the neighbours' posts, which `remember` needs."""
     posts, in_step = board.posts.take(neighbours, axis=0), board.times_us.take(neighbours) == beat.time_us[:, None]
-    now = np.empty((len(past), SURROUNDINGS), np.float32)
+    now = np.empty((len(age), SURROUNDINGS), np.float32)
     now[:, USUAL], now[:, WAVES] = usual, beat.waves
     now[:, LEVELS] = np.where(in_step, posts[..., 0], past["anchor"][:, LEVELS])
     heard, base = posts[..., 4] * in_step, past["recent"][:, 0].copy()
 
-    terms = np.empty((len(past), TERMS), np.float32)
+    terms = np.empty((len(age), TERMS), np.float32)
     terms[:, :SURROUNDINGS] = zero_where_unknown(now - past["anchor"])
     terms[:, SURROUNDINGS : GENERAL - _CLOSEST] = past["habits"]
     terms[:, GENERAL - _CLOSEST : GENERAL] = posts[:, :_CLOSEST, 3] * in_step[:, :_CLOSEST]
@@ -116,12 +117,12 @@ def gather(
         base,
         past["origin"].copy(),
         _room(past, support),
-        np.full(len(past), beat.is_weekend),
+        np.full(len(age), beat.is_weekend),
         past["unrest"][:, 0] / (past["unrest"][:, 1] + 1e-30),
     ), posts
 
 
-def remember(past: Array, clues: Clues, posts: Array, levels: Array) -> None:
+def remember(past: Columns, clues: Clues, posts: Array, levels: Array) -> None:
     """Of each sensor whose level is not NaN."""
     spoke, column, base = (levels == levels)[:, None], levels[:, None], clues.base
     past["rises"] += levels > base
@@ -137,7 +138,7 @@ def remember(past: Array, clues: Clues, posts: Array, levels: Array) -> None:
     )
 
 
-def move_on(past: Array, surroundings: Array, levels: Array) -> None:
+def move_on(past: Columns, surroundings: Array, levels: Array) -> None:
     """The part of remembering that a sensor's posts rest on: it moves the anchor."""
     spoke = (levels == levels)[:, None]
     past["averages"] += _FADING * zero_where_unknown(levels[:, None] - past["averages"])
@@ -145,23 +146,22 @@ def move_on(past: Array, surroundings: Array, levels: Array) -> None:
     np.copyto(past["anchor"], surroundings, where=spoke)
 
 
-def met(past: Array, board: Board, neighbours: Array) -> Array:
+def meet(past: Columns, who: Array, board: Board, neighbours: Array) -> None:
     """Forgets the old neighbours, and anchors on the new ones as they are now."""
-    past["anchor"][:, LEVELS], past["habits"][:, _OWN_HABITS:] = board.posts[neighbours, 0], 0
-    return past
+    past["anchor"][who, LEVELS], past["habits"][who, _OWN_HABITS:] = board.posts[neighbours, 0], 0
 
 
-def is_counter(past: Array) -> Array:
+def is_counter(past: Columns) -> Array:
     """It only ever rises, but for a rare reset."""
     return np.asarray(past["rises"] > _COUNTER_RISES * (1 + 5 * past["falls"]))
 
 
-def is_at_an_end(past: Array, values: Array) -> Array:
+def is_at_an_end(past: Columns, values: Array) -> Array:
     levels, low, high = values - past["origin"], past["low"], past["high"]
     return np.asarray(np.minimum(levels - low, high - levels) <= _END * (high - low))
 
 
-def _room(past: Array, support: Array) -> Array:
+def _room(past: Columns, support: Array) -> Array:
     """Somewhat past all it has read, and further where neighbours lead; but not below zero if it never was."""
     low, high, counts = past["low"], past["high"], is_counter(past)
     margin, base = (_MARGIN + _MARGIN_WITH_SUPPORT * support) * (high - low), past["recent"][:, 0]

@@ -11,6 +11,7 @@ import numpy as np
 
 from fieldglass.arrays import Array
 from fieldglass.filling.clues import LEVELS, USUAL, Clues, zero_where_unknown
+from fieldglass.filling.columns import Columns
 
 OWN, OFF_ROUND, UNEXPLAINED = range(3)
 QUICK, MEDIUM, SLOW = 6, 20, 150
@@ -59,7 +60,7 @@ def views_of(lesson: Array, clues: Clues, values: Array) -> tuple[Array, Array]:
     ), company
 
 
-def follow(course: Array, views: Array, company: Array, spread: Array) -> Moves:
+def follow(course: Columns, views: Array, company: Array, spread: Array) -> Moves:
     """Takes in one step. What is normal stands still during a drift, and nearly so without full company."""
     spoke, habits = views[UNEXPLAINED] == views[UNEXPLAINED], course["habits"].T.copy()
     steps = zero_where_unknown(np.abs(views - course["last"].T)) * (course["seen"] > 0)
@@ -87,12 +88,12 @@ def follow(course: Array, views: Array, company: Array, spread: Array) -> Moves:
     return Moves(now, lead, quick - medium, jumps, habits, company, spoke & is_steady)
 
 
-def start_anew(course: Array, which: Array) -> None:
+def start_anew(course: Columns, which: Array) -> None:
     """Where they are now becomes their normal."""
     course["steady"][which] = course["drifting"][which] = 0
 
 
-def _recover(course: Array, who: Array, unexplained: Array, has_shifted: Array) -> None:
+def _recover(course: Columns, who: Array, unexplained: Array, has_shifted: Array) -> None:
     """One that is back at its normal forgets where it has been. One that has shifted elsewhere starts anew."""
     from_quick, _, from_slow = np.abs(unexplained - course["averages"][who, UNEXPLAINED].T)
     is_back = from_slow < _BACK_WITHIN * from_quick

@@ -9,6 +9,7 @@ import numpy as np
 
 from fieldglass.arrays import Array
 from fieldglass.filling import familiar
+from fieldglass.filling.columns import Columns
 from fieldglass.filling.course import OFF_ROUND, OWN, UNEXPLAINED, Moves, start_anew
 
 
@@ -49,7 +50,7 @@ _FULL_LEANING, _CLEAR_LEAD = 0.25, 2
 _CAUTION_AT_FIRST, _CAUTION_FADES_IN = 8, 1500
 
 
-def suspicion(moves: Moves, watch: Array, spread: Array) -> Array:
+def suspicion(moves: Moves, watch: Columns, spread: Array) -> Array:
     """A sensor and its neighbours see one and the same disagreement. This is greatest for the likeliest cause of it."""
     own = np.maximum(np.sign(moves.quick[UNEXPLAINED]) * moves.now[OFF_ROUND], 0) / (spread + 1e-20)
     motive = np.where(
@@ -64,7 +65,7 @@ def alibi(lesson: Array, suspicions: Array, who: Array) -> Array:
     return np.asarray((leaning * suspicions.take(lesson["neighbours"])).max(axis=1) / (suspicions.take(who) + 1e-9))
 
 
-def signs_of(moves: Moves, watch: Array, values: Array, spread: Array, alibis: Array) -> Array:
+def signs_of(moves: Moves, watch: Columns, values: Array, spread: Array, alibis: Array) -> Array:
     """As (sign, sensor), squashed so that no one of them can outweigh all the rest."""
     spread = spread + 1e-20
     side = (np.sign(moves.now[UNEXPLAINED] + moves.quick[UNEXPLAINED]) / spread).astype(np.float32)
@@ -86,7 +87,7 @@ def signs_of(moves: Moves, watch: Array, values: Array, spread: Array, alibis: A
     return np.asarray(np.arcsinh(np.array(signs, np.float32)))
 
 
-def settle(course: Array, moves: Moves, signs: Array, alibis: Array) -> Array:
+def settle(course: Columns, moves: Moves, signs: Array, alibis: Array) -> Array:
     """Which are drifting. One that keeps close to its neighbours need not go far. What lasts is the new normal."""
     caution = _CAUTION_AT_FIRST * np.exp(-course["seen"] / _CAUTION_FADES_IN)  # it has yet to show what is normal
     excess, drifting = np.array(WEIGHTS, np.float32) @ signs - BEGINS_AT - caution, course["drifting"]

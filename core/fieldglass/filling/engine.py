@@ -10,6 +10,7 @@ import numpy as np
 from fieldglass.arrays import Array, lengthened
 from fieldglass.filling import clues, course, drifts, familiar, faults, freezes, general, lessons, spikes
 from fieldglass.filling.clues import NOBODY, Board, Clues
+from fieldglass.filling.columns import Columns
 from fieldglass.filling.lessons import Lessons
 from fieldglass.filling.profiles import Beat, Profiles
 from fieldglass.filling.site_lstm import SiteLstm
@@ -25,7 +26,7 @@ class _Round(NamedTuple):
 
     who: Array
     beat: Beat
-    sensors: Array
+    sensors: Columns
     lesson: Array
     is_learnt: Array
     quantiles: Array
@@ -63,15 +64,20 @@ class Engine:
             ("last_miss", "f4"),
             ("fractional", "?"),
         ]
-        self.sensors = np.zeros(0, np.dtype(layout, align=True))
+        self.layout = np.dtype(layout, align=True)
+        self.sensors = Columns.of(np.zeros(0, self.layout))
         self.profiles, self.board, self.learnt = Profiles(), Board(), Lessons.blank([])
         self._general = general_lstm
         self._site_lstm: SiteLstm | None = None
         self.grow(count)
 
+    def __len__(self) -> int:
+        return len(self.profiles.table)
+
     def grow(self, count: int) -> None:
-        if (known := len(self.sensors)) < count:
-            self.sensors, self.profiles.table = lengthened(self.sensors, count), lengthened(self.profiles.table, count)
+        if (known := len(self)) < count:
+            self.sensors = self.sensors.mapped(lambda column: lengthened(column, count))
+            self.profiles.table = lengthened(self.profiles.table, count)
             self.sensors["watch"]["range"][known:] = faults.WIDEST_RANGE
             self.board.grow(count)
             self.learnt = Lessons.joined([self.learnt, Lessons.blank([""] * (count - known))])
@@ -85,13 +91,11 @@ class Engine:
         self.learnt.lessons[who], self.learnt.weights[who] = new, taught.weights[present]
         course.start_anew(self.sensors["course"], who[(new["level_weights"] != old["level_weights"]).any(axis=1)])
         moved = (new["neighbours"] != old["neighbours"]).any(axis=1)
-        self.sensors["past"][who[moved]] = clues.met(
-            self.sensors["past"][who[moved]], self.board, new["neighbours"][moved]
-        )
+        clues.meet(self.sensors["past"], who[moved], self.board, new["neighbours"][moved])
 
     def step(self, who: Array, beat: Beat, times_us: Array, values: Array) -> Array:
-        """`values` has NaN for a missed reading. Returns a STEP for each sensor."""
-        now = self._begin(who, beat, self.sensors.take(who), self.learnt.lessons.take(who))
+        """`who` is in order, and `values` has NaN for a missed reading. Returns a STEP for each sensor."""
+        now = self._begin(who, beat)
         track, watch, steps = now.sensors["track"], now.sensors["watch"], np.zeros(len(who), STEP)
         steps["series"], steps["time"], steps["value"], steps["base"] = who, times_us, values, track["last"]
         steps["age"], follows_leap = track["missed"] + 1, watch["leap"] != 0
@@ -109,23 +113,27 @@ class Engine:
         now.sensors["last_miss"] = np.where(steps["taken"], values - track["last"] - forecast.ridge, 0)
         now.sensors["site_state"] = forecast.site_state
         self._take_in(now, values, forecast.clues, forecast.posts)
-        self.sensors.put(who, now.sensors)
+        if now.sensors is not self.sensors:
+            now.sensors.put_into(self.sensors, who)
         return steps
 
-    def rehearse(self, beat: Beat, values: Array, overheard: Array, overheard_past: Array) -> Clues:
+    def rehearse(self, beat: Beat, values: Array, overheard: Array, overheard_past: Columns) -> Clues:
         """A step of every sensor, for the sake of its clues. Its neighbours may overhear a reading that it missed."""
-        now = self._begin(np.arange(len(values)), beat, self.sensors, self.learnt.lessons)
+        now = self._begin(np.arange(len(values)), beat)
         found, posts = self._clues(now, overheard, overheard_past)
         clues.move_on(overheard_past, found.surroundings, overheard - found.origin)
         self._take_in(now, values, found, posts)
         return found
 
-    def _begin(self, who: Array, beat: Beat, sensors: Array, lesson: Array) -> _Round:
+    def _begin(self, who: Array, beat: Beat) -> _Round:
+        sensors, lesson = self.sensors, self.learnt.lessons
+        if len(who) < len(self):
+            sensors, lesson = sensors.take(who), lesson.take(who)
         quantiles, places = general.changes_from(sensors["track"], sensors["outputs"]), self.profiles.places(who, beat)
         is_learnt = lesson["period_us"] == beat.period_us
         return _Round(who, beat, sensors, lesson, is_learnt, quantiles, places, self.profiles.usual(places))
 
-    def _clues(self, now: _Round, values: Array, posted_past: Array) -> tuple[Clues, Array]:
+    def _clues(self, now: _Round, values: Array, posted_past: Columns) -> tuple[Clues, Array]:
         track, past = now.sensors["track"], now.sensors["past"]
         np.copyto(past["origin"], values, where=(track["seen"] == 0) & (values == values))
         self.board.post(now.who, now.beat, posted_past, now.usual, values, past["origin"])

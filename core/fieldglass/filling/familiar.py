@@ -4,6 +4,7 @@ import numpy as np
 
 from fieldglass.arrays import Array
 from fieldglass.filling.clues import zero_where_unknown
+from fieldglass.filling.columns import Columns
 
 FAMILIAR = np.dtype(
     [
@@ -21,7 +22,7 @@ _LEAST_SIDE, _FURTHEST = 0.25, 3
 _DOUBT_AT_HOME, _DOUBT_PER_SIDE = 0.625, 2
 
 
-def strangeness(familiar: Array, values: Array) -> Array:
+def strangeness(familiar: Columns, values: Array) -> Array:
     """How far outside the values lie, in widths of that side of the range."""
     low, middle, high = familiar["low"], familiar["middle"], familiar["high"]
     side = np.maximum(np.where(values > middle, high - middle, middle - low), _LEAST_SIDE * (high - low) + 1e-30)
@@ -29,7 +30,7 @@ def strangeness(familiar: Array, values: Array) -> Array:
     return np.asarray(np.minimum(outside / side, _FURTHEST) * (familiar["seen"] > _SETTLING))
 
 
-def spread(familiar: Array) -> Array:
+def spread(familiar: Columns) -> Array:
     """The mean distance from the middle."""
     return np.asarray(familiar["distance"] / (familiar["weight"] + 1e-30))
 
@@ -39,7 +40,7 @@ def doubt(strangeness: Array) -> Array:
     return np.asarray(_DOUBT_AT_HOME * (1 + _DOUBT_PER_SIDE * np.maximum(strangeness, 0)))
 
 
-def widen(familiar: Array, values: Array, at_once: Array) -> None:
+def widen(familiar: Columns, values: Array, at_once: Array) -> None:
     """Slowly, so that a fault which slips through leaves little trace. `values` has NaN where there is none."""
     familiar["seen"] += values == values
     seen = np.maximum(familiar["seen"], 1)

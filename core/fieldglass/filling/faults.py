@@ -7,6 +7,7 @@ import numpy as np
 
 from fieldglass.arrays import Array
 from fieldglass.filling import familiar
+from fieldglass.filling.columns import Columns
 
 WATCH = np.dtype(
     [
@@ -40,5 +41,5 @@ def ranges_of(names: Sequence[str], patterns: Mapping[str, tuple[float, float]])
     return np.reshape([next(matching(name), WIDEST_RANGE) for name in names], (-1, 2)).clip(*WIDEST_RANGE)
 
 
-def is_out_of_range(watch: Array, values: Array) -> Array:
+def is_out_of_range(watch: Columns, values: Array) -> Array:
     return np.asarray((values < watch["range"][:, 0]) | (values > watch["range"][:, 1]))

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fieldglass.arrays import Array
+from fieldglass.filling.columns import Columns
 from fieldglass.filling.faults import HABIT_FADING, SETTLING
 from fieldglass.times import DAY
 
@@ -12,13 +13,13 @@ _ON_ITS_ROUND, _OFF_ITS_ROUND, _LEAST_OVERSLEPT = 0.002, 0.02, 0.3  # in shares 
 _OVERSLEPT_MARGIN, _OVERSLEPT_FADING = 3, 0.9998
 
 
-def find(watch: Array, values: Array, off_round: Array, is_at_an_end: Array, seen: Array, period_us: Array) -> Array:
+def find(watch: Columns, values: Array, off_round: Array, is_at_an_end: Array, seen: Array, period_us: Array) -> Array:
     """It counts repeats, so call it once a step. `is_at_an_end` is of the previous reading."""
     spoke, repeats = values == values, values == watch["previous"]
     is_at_an_end = is_at_an_end | (watch["previous"] == watch["resting"])  # which holds after a fault moves the end
     allowed = _allowed_repeats(watch, np.flatnonzero(spoke & ~repeats & (watch["repeats"] > 0)), is_at_an_end, seen)
     knows_round = (seen > _KNOWS_ITS_ROUND) & (seen * period_us > _KNOWS_ITS_ROUND_US)
-    is_stuck = np.zeros(len(watch), bool)
+    is_stuck = np.zeros(len(values), bool)
     if len(resting := np.flatnonzero(spoke & (repeats & is_at_an_end | (watch["overslept"] > 0)))):
         is_stuck[resting] = _oversleeps(
             watch, resting, repeats[resting], np.abs(off_round[resting]), knows_round[resting]
@@ -30,7 +31,7 @@ def find(watch: Array, values: Array, off_round: Array, is_at_an_end: Array, see
     return np.asarray(is_stuck & (watch["lasting_miss"] > 0))
 
 
-def _allowed_repeats(watch: Array, ended: Array, is_at_an_end: Array, seen: Array) -> Array:
+def _allowed_repeats(watch: Columns, ended: Array, is_at_an_end: Array, seen: Array) -> Array:
     """Learns from the runs that have `ended`, too."""
     usual = watch["usual_repeats"]
     allowed = _FEWEST_REPEATS * (1 + np.sqrt(np.minimum(usual[:, 0] / 4, 1)))  # twice that, if it repeats at all often
@@ -47,7 +48,7 @@ def _allowed_repeats(watch: Array, ended: Array, is_at_an_end: Array, seen: Arra
     return np.asarray(allowed)
 
 
-def _oversleeps(watch: Array, who: Array, still_rests: Array, off_round: Array, knows_round: Array) -> Array:
+def _oversleeps(watch: Columns, who: Array, still_rests: Array, off_round: Array, knows_round: Array) -> Array:
     """For those at rest, or just woken. Once a rest has met the sensor's round, all that it strays from it adds up."""
     span = watch["familiar"]["high"][who] - watch["familiar"]["low"][who]
     so_far, usual = watch["overslept"][who], watch["usual_overslept"][who]

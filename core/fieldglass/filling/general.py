@@ -3,6 +3,7 @@
 import numpy as np
 
 from fieldglass.arrays import Array
+from fieldglass.filling.columns import Columns
 
 FEATURES = 3
 QUANTILES = (0.05, 0.5, 0.95)
@@ -11,7 +12,7 @@ TRACK = np.dtype([("last", "f8"), ("mean", "f8"), ("step_size", "f8"), ("seen", 
 _MEMORY_STEPS = 40
 
 
-def advance(tracks: Array, values: Array) -> Array:
+def advance(tracks: Array | Columns, values: Array) -> Array:
     """Moves `tracks` one step on, to `values` or to NaN for a missed reading, and returns that step's features."""
     seen = ~np.isnan(values)
     values = np.where(seen, values, tracks["last"])
@@ -20,27 +21,27 @@ def advance(tracks: Array, values: Array) -> Array:
     tracks["seen"] += seen
     tracks["mean"] += seen * (values - tracks["mean"]) / _remembered(tracks)
     tracks["last"], tracks["missed"] = values, np.where(seen, 0, tracks["missed"] + 1)
-    features = np.empty((len(tracks), FEATURES), np.float32)
+    features = np.empty((len(values), FEATURES), np.float32)
     features.T[:2] = _squashed(tracks, np.array([change, values - tracks["mean"]])) * [[1], [0.5]]
     features.T[2] = ~seen
     return features
 
 
-def target_for(tracks: Array, values: Array) -> Array:
+def target_for(tracks: Array | Columns, values: Array) -> Array:
     """The output that would have foretold `values`."""
     return _squashed(tracks, values - tracks["last"])
 
 
-def changes_from(tracks: Array, outputs: Array) -> Array:
+def changes_from(tracks: Array | Columns, outputs: Array) -> Array:
     """From (sensor, quantile): how far each quantile lies from the last value."""
     return np.asarray(np.sinh(np.sort(outputs)) * tracks["step_size"][:, None])
 
 
-def _remembered(tracks: Array) -> Array:
+def _remembered(tracks: Array | Columns) -> Array:
     return np.asarray(np.minimum(np.maximum(tracks["seen"], 1), _MEMORY_STEPS))
 
 
-def _squashed(tracks: Array, differences: Array) -> Array:
+def _squashed(tracks: Array | Columns, differences: Array) -> Array:
     """Quantiles pass through this unchanged in rank, and a spike cannot swamp the state."""
     steps = differences / np.where(tracks["step_size"] > 1e-200, tracks["step_size"], np.inf)
     return np.asarray(np.arcsinh(steps).clip(-6, 6))

@@ -51,7 +51,7 @@ class Lanes:
 
     def run(self, engine: Engine) -> Array:
         """The eventful steps. A step's series is a column, and its time a row."""
-        grid, width, who, parts = self._grid, len(self._grid.names), np.arange(len(engine.sensors)), []
+        grid, width, who, parts = self._grid, len(self._grid.names), np.arange(len(engine)), []
         period_us = np.array([grid.period_us])
         for step in range(self._length):
             if step % _STEPS_PER_NOTE == 0:

@@ -6,6 +6,7 @@ import numpy as np
 
 from fieldglass.arrays import Array, copy_by_name
 from fieldglass.filling import cadence
+from fieldglass.filling.columns import Columns
 from fieldglass.filling.filler import Filler
 from fieldglass.filling.steps import STEP, in_series_order
 from fieldglass.times import SECOND
@@ -18,23 +19,26 @@ def snapshot_of(filler: Filler) -> dict[str, Array]:
 def restore(filler: Filler, saved: Mapping[str, Array], now_s: float) -> None:
     """Silence counts from now, since the broker may hold what was sent while we were away."""
     filler.grow(len(saved["sensors"]))
+    parts = _fixed_parts(filler)
     if "pace" in saved:
-        for name, part in _fixed_parts(filler).items():
+        for name, part in parts.items():
             copy_by_name(part, saved[name])
         filler.waiting, filler.open_steps = (
             saved["waiting"],
             copy_by_name(np.zeros(len(saved["open_steps"]), STEP), saved["open_steps"]),
         )
     else:
-        _migrate_first_format(filler, saved["sensors"], saved["gaps"])
+        _migrate_first_format(filler, parts["sensors"], saved["sensors"], saved["gaps"])
+    filler.engine.sensors = Columns.of(parts["sensors"])
     filler.pace["heard_at_s"] = now_s
 
 
 def _fixed_parts(filler: Filler) -> dict[str, Array]:
     engine = filler.engine
+    engine.sensors.put_into(sensors := np.zeros(len(engine), engine.layout))
     return {
         "pace": filler.pace,
-        "sensors": engine.sensors,
+        "sensors": sensors,
         "profiles": engine.profiles.table,
         "posts": engine.board.posts,
         "posted_us": engine.board.times_us,
@@ -43,10 +47,10 @@ def _fixed_parts(filler: Filler) -> dict[str, Array]:
     }
 
 
-def _migrate_first_format(filler: Filler, sensors: Array, fills: Array) -> None:
+def _migrate_first_format(filler: Filler, target: Array, sensors: Array, fills: Array) -> None:
     """It held the pace and the general LSTM's state in one array, and the open gaps as their fills."""
     pace, track = copy_by_name(filler.pace, sensors), sensors["track"]
-    copy_by_name(filler.engine.sensors, sensors)["past"]["origin"] = track["last"]
+    copy_by_name(target, sensors)["past"]["origin"] = track["last"]
     period_us = np.rint(pace["period_s"] * SECOND).astype(np.int64)
     pace["heard_us"], pace["misses"] = pace["last_us"], track["missed"]
     pace["stepped_us"] = pace["last_us"] + track["missed"] * period_us

@@ -4,6 +4,7 @@ import numpy as np
 
 from fieldglass.arrays import Array
 from fieldglass.filling import familiar
+from fieldglass.filling.columns import Columns
 from fieldglass.filling.faults import HABIT_FADING, SETTLING
 
 _MODEST_LEAP, _LEAP_AGE, _BACK_WITHIN = 2, 96, 0.4
@@ -11,7 +12,7 @@ RECENT, _LASTING = 30, 2000
 _LEAP_IN_TYPICAL_MOVES, _SURE_LEAP_IN_MISSES = 9, 80
 
 
-def leap_in_limits(watch: Array, steps: Array, miss: Array, seen: Array, least: Array) -> Array:
+def leap_in_limits(watch: Columns, steps: Array, miss: Array, seen: Array, least: Array) -> Array:
     """Over 1 for a reading far from both its forecast and the last one. Only the next tells a spike from a shift."""
     lately = watch["recent_miss"] + 0.1 * watch["lasting_miss"]
     # Midway between its misses and its spread, one limit suits a jumpy sensor and a smooth one alike.
@@ -23,7 +24,7 @@ def leap_in_limits(watch: Array, steps: Array, miss: Array, seen: Array, least: 
     return np.asarray(size / limit * ((watch["leap"] == 0) & (seen > SETTLING)))
 
 
-def settle_leaps(watch: Array, steps: Array, sizes: Array) -> Array:
+def settle_leaps(watch: Columns, steps: Array, sizes: Array) -> Array:
     """Judges the leaps that these readings follow, and notes the new ones. Returns those to leave out meanwhile.
 
     A modest leap, or one like the true shifts that the sensor has made, is believed until it proves false.
@@ -42,7 +43,7 @@ def settle_leaps(watch: Array, steps: Array, sizes: Array) -> Array:
     return np.asarray((sizes > _MODEST_LEAP) & (np.abs(watch["leap"]) > watch["usual_shift"]))
 
 
-def note_misses(watch: Array, miss: Array, counts: Array, seen: Array) -> None:
+def note_misses(watch: Columns, miss: Array, counts: Array, seen: Array) -> None:
     size = np.where(counts, np.abs(miss), 0)
     watch["recent_miss"] += counts * (size - watch["recent_miss"]) / np.minimum(seen + 1, RECENT)
     watch["lasting_miss"] += counts * (size - watch["lasting_miss"]) / np.minimum(seen + 1, _LASTING)

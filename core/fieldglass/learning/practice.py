@@ -6,6 +6,7 @@ import numpy as np
 
 from fieldglass.arrays import Array
 from fieldglass.filling.clues import LONGEST_AGE, PAST, Clues
+from fieldglass.filling.columns import Columns
 from fieldglass.filling.engine import Engine
 from fieldglass.filling.grid import Grid
 from fieldglass.filling.lessons import Lessons
@@ -53,7 +54,7 @@ def practise(grid: Grid, blank: Lessons, general_lstm: Runner, rng: np.random.Ge
 
     engine = Engine(general_lstm, copies * count)
     engine.teach(Lessons.joined([blank] * copies), np.arange(copies * count))
-    overheard_past = np.zeros(copies * count, PAST)
+    overheard_past = Columns.of(np.zeros(copies * count, PAST))
     stacks: list[Array] = []
     turns = list(zip(grid.beats, readings.reshape(steps, -1), overheard.reshape(steps, -1), strict=True))
     for first in range(0, steps, _STEPS_PER_BLOCK):  # written a step at a time, the stacks would miss the cache

@@ -3,6 +3,7 @@
 import logging
 import zlib
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,6 +28,7 @@ log = logging.getLogger(__name__)
 
 FEWEST_READINGS = 200
 RECENT_SHARE = 0.15
+_THREADS = 2  # NumPy lets go of the interpreter for about half of a fit
 _CLEAR_LEAD, _LUCKY_AND_SURE_GAINS = 1.2, (0.1, 0.4)
 # A long gap goes wrong in ways that the past has not shown, so 90% to come takes more than 90% of the past.
 _COVERAGES = np.linspace((0.905, 0.92), (0.958, 0.98), SITUATIONS // 2).ravel()
@@ -89,13 +91,13 @@ def _learn_group(
             practice.clues.terms[..., daily] = 0
     learnt.lessons["period_us"] = grid.period_us
     learnt.lessons["group"] = zlib.crc32("\n".join(grid.names).encode()) + 1
-    pupils = [_Pupil(practice.of(row), learnt, row) for row in range(len(grid.names))]
-    if tutor:
-        inputs, misses = zip(*(pupil.homework() for pupil in pupils), strict=True)
-        for pupil, forecast in zip(pupils, tutor(Homework(np.array(inputs), np.array(misses))), strict=True):
-            pupil.take_corrections(forecast)
-    for pupil in pupils:
-        pupil.finish(has_daily_round=spans_days & has_profile(grid.period_us))
+    with ThreadPoolExecutor(_THREADS) as pool:
+        pupils = list(pool.map(lambda row: _Pupil(practice.of(row), learnt, row), range(len(grid.names))))
+        if tutor:
+            inputs, misses = zip(*(pupil.homework() for pupil in pupils), strict=True)
+            for pupil, forecast in zip(pupils, tutor(Homework(np.array(inputs), np.array(misses))), strict=True):
+                pupil.take_corrections(forecast)
+        list(pool.map(lambda pupil: pupil.finish(has_daily_round=spans_days & has_profile(grid.period_us)), pupils))
     return learnt
 
 
