@@ -31,18 +31,18 @@ class Signs(NamedTuple):
 
 
 WEIGHTS = Signs(
-    move=3.1,
-    trend=2.6,
-    own_fault=2.8,
-    off_round=-1.9,
-    off_round_in_habits=3.0,
-    strangeness=3.9,
-    slack=-5.4,
-    jump=-4.2,
-    jump_in_steps=-1.9,
-    repeats=-1.2,
+    move=4.1,
+    trend=2.2,
+    own_fault=3.2,
+    off_round=-2.0,
+    off_round_in_habits=3.2,
+    strangeness=4.1,
+    slack=-5.8,
+    jump=-4.5,
+    jump_in_steps=-2.2,
+    repeats=-1.7,
 )
-BEGINS_AT = 11.1
+BEGINS_AT = 12.0
 _LETS_GO_BELOW, _STILL_PARTED, _LONGEST_DRIFT = 2, 0.6, 48
 _LEAST_PARTING, _PARTING_IN_SLACKS = 0.25, 12
 _MOTIVE_PER_SPREAD, _FROZEN_REPEATS, _FROZEN_MOTIVE = 2, 3, 4
