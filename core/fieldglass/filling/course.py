@@ -25,6 +25,8 @@ COURSE = np.dtype(
         ("steady", "f4"),  # readings since it last had a new normal
         ("seen", "f4"),
         ("drifting", "f4"),
+        ("furthest", "f4"),  # of this drift, and of those that ended by themselves or lasted
+        ("precedent", "f4"),
     ]
 )
 _MEMORIES = np.array([QUICK, MEDIUM, SLOW], np.float32)[:, None]
@@ -55,9 +57,8 @@ def views_of(lesson: Array, clues: Clues, values: Array) -> tuple[Array, Array]:
     levels = np.where(company > _LEAST_COMPANY, values - clues.origin, np.nan).astype(np.float32)
     usual = zero_where_unknown(clues.surroundings[:, USUAL]) * (lesson["usual_weights"] != 0)
     implied = _weighed(lesson["level_weights"], clues.surroundings[:, LEVELS])
-    return np.array(
-        [levels, levels - usual[:, 0], levels - implied - _weighed(lesson["usual_weights"], usual)]
-    ), company
+    implied += _weighed(lesson["usual_weights"], usual)
+    return np.array([levels, levels - usual[:, 0], levels - implied]), company
 
 
 def follow(course: Columns, views: Array, company: Array, spread: Array) -> Moves:

@@ -47,15 +47,15 @@ _LETS_GO_BELOW, _STILL_PARTED, _LONGEST_DRIFT = 2, 0.6, 48
 _LEAST_PARTING, _PARTING_IN_SLACKS = 0.25, 12
 _MOTIVE_PER_SPREAD, _FROZEN_REPEATS, _FROZEN_MOTIVE = 2, 3, 4
 _FULL_LEANING, _CLEAR_LEAD = 0.25, 2
+_PRECEDENT_MARGIN, _PRECEDENT_FADING, _FAR_FROM_HOME = 1.2, 0.9999, 2.5
 _CAUTION_AT_FIRST, _CAUTION_FADES_IN = 8, 1500
 
 
 def suspicion(moves: Moves, watch: Columns, spread: Array) -> Array:
     """A sensor and its neighbours see one and the same disagreement. This is greatest for the likeliest cause of it."""
-    own = np.maximum(np.sign(moves.quick[UNEXPLAINED]) * moves.now[OFF_ROUND], 0) / (spread + 1e-20)
-    motive = np.where(
-        watch["repeats"] >= _FROZEN_REPEATS, _FROZEN_MOTIVE, moves.counts * (1 + _MOTIVE_PER_SPREAD * own)
-    )
+    own = np.maximum(np.sign(moves.quick[UNEXPLAINED]) * moves.now[OFF_ROUND], 0) / spread
+    motive = moves.counts * (1 + _MOTIVE_PER_SPREAD * own)
+    motive[watch["repeats"] >= _FROZEN_REPEATS] = _FROZEN_MOTIVE
     return np.asarray(motive * np.abs(moves.quick[UNEXPLAINED]) / (moves.habits[UNEXPLAINED] + 1e-30))
 
 
@@ -65,9 +65,14 @@ def alibi(lesson: Array, suspicions: Array, who: Array) -> Array:
     return np.asarray((leaning * suspicions.take(lesson["neighbours"])).max(axis=1) / (suspicions.take(who) + 1e-9))
 
 
+def is_homing(moves: Moves, watch: Columns, values: Array, spread: Array) -> Array:
+    """Its normal of late lay far from its middle, and it is on its way back."""
+    from_middle = values - watch["familiar"]["middle"]
+    return np.asarray(np.abs(from_middle - moves.now[OWN]) > np.maximum(np.abs(from_middle), _FAR_FROM_HOME * spread))
+
+
 def signs_of(moves: Moves, watch: Columns, values: Array, spread: Array, alibis: Array) -> Array:
     """As (sign, sensor), squashed so that no one of them can outweigh all the rest."""
-    spread = spread + 1e-20
     side = (np.sign(moves.now[UNEXPLAINED] + moves.quick[UNEXPLAINED]) / spread).astype(np.float32)
     (step, round_habit, slack), quick = moves.habits / spread + 0.005, moves.quick * side
     agreed, shared = np.minimum(quick[OFF_ROUND], quick[UNEXPLAINED]), moves.now[OFF_ROUND] - moves.now[UNEXPLAINED]
@@ -90,11 +95,18 @@ def signs_of(moves: Moves, watch: Columns, values: Array, spread: Array, alibis:
 def settle(course: Columns, moves: Moves, signs: Array, alibis: Array) -> Array:
     """Which are drifting. One that keeps close to its neighbours need not go far. What lasts is the new normal."""
     caution = _CAUTION_AT_FIRST * np.exp(-course["seen"] / _CAUTION_FADES_IN)  # it has yet to show what is normal
-    excess, drifting = np.array(WEIGHTS, np.float32) @ signs - BEGINS_AT - caution, course["drifting"]
-    named = Signs(*signs)
+    excess, named = np.array(WEIGHTS, np.float32) @ signs - BEGINS_AT - caution, Signs(*signs)
     parting = np.minimum(named.move, named.own_fault) / (_LEAST_PARTING + (_PARTING_IN_SLACKS + caution) * named.slack)
-    begins = (excess > 0) & (alibis < _CLEAR_LEAD) | (parting > 1) & (alibis < 1 / _CLEAR_LEAD)
-    is_drifting = moves.counts & np.where(drifting, (excess > -_LETS_GO_BELOW) | (parting > _STILL_PARTED), begins)
-    np.copyto(drifting, is_drifting * (drifting + 1), where=moves.counts)
-    start_anew(course, drifting >= _LONGEST_DRIFT)
+    distance, was_drifting = np.abs(moves.now[UNEXPLAINED]), course["drifting"] > 0
+    strays = (excess > 0) & (alibis < _CLEAR_LEAD) & (distance > _PRECEDENT_MARGIN * course["precedent"])
+    parts = (parting > 1) & (alibis < 1 / _CLEAR_LEAD)
+    goes_on = (excess > -_LETS_GO_BELOW) | (parting > _STILL_PARTED)
+    is_drifting = moves.counts & np.where(was_drifting, goes_on, strays | parts)
+
+    np.copyto(course["drifting"], is_drifting * (course["drifting"] + 1), where=moves.counts)
+    start_anew(course, course["drifting"] >= _LONGEST_DRIFT)
+    # An excursion that fades by itself, or stays, may well have been real, so its like is not flagged again soon.
+    course["furthest"] = np.maximum(was_drifting * course["furthest"], distance)
+    has_ended = was_drifting & (course["drifting"] == 0)
+    course["precedent"] = np.maximum(_PRECEDENT_FADING * course["precedent"], has_ended * course["furthest"])
     return np.asarray(is_drifting)

@@ -94,7 +94,7 @@ class Engine:
         clues.meet(self.sensors["past"], who[moved], self.board, new["neighbours"][moved])
 
     def step(self, who: Array, beat: Beat, times_us: Array, values: Array) -> Array:
-        """`who` is in order, and `values` has NaN for a missed reading. Returns a STEP for each sensor."""
+        """`who` ascends, and `values` has NaN for a missed reading. Returns a STEP for each sensor."""
         now = self._begin(who, beat)
         track, watch, steps = now.sensors["track"], now.sensors["watch"], np.zeros(len(who), STEP)
         steps["series"], steps["time"], steps["value"], steps["base"] = who, times_us, values, track["last"]
@@ -159,7 +159,8 @@ class Engine:
     def _screen(now: _Round, values: Array) -> Array:
         """The faults that need no forecast."""
         past, watch = now.sensors["past"], now.sensors["watch"]
-        off_round, is_at_an_end = values - past["origin"] - now.usual[:, 0], clues.is_at_an_end(past, watch["previous"])
+        off_round = np.abs(values - past["origin"] - now.usual[:, 0])
+        is_at_an_end = clues.is_at_an_end(past, watch["previous"])
         is_stuck = freezes.find(watch, values, off_round, is_at_an_end, now.regular_readings, now.beat.period_us)
         return np.where(faults.is_out_of_range(watch, values), Fault.OUT_OF_RANGE, is_stuck * Fault.STUCK)
 
@@ -187,6 +188,7 @@ class Engine:
         moves = course.follow(so_far, *course.views_of(now.lesson, found, values), spread)
         self.board.suspicion[now.who] = drifts.suspicion(moves, watch, spread)
         alibis = drifts.alibi(now.lesson, self.board.suspicion, now.who)
+        alibis[drifts.is_homing(moves, watch, values, spread)] = np.inf
         return drifts.settle(so_far, moves, drifts.signs_of(moves, watch, values, spread, alibis), alibis)
 
     def _report(self, now: _Round, forecast: _Forecast, steps: Array) -> None:

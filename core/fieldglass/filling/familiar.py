@@ -31,8 +31,8 @@ def strangeness(familiar: Columns, values: Array) -> Array:
 
 
 def spread(familiar: Columns) -> Array:
-    """The mean distance from the middle."""
-    return np.asarray(familiar["distance"] / (familiar["weight"] + 1e-30))
+    """The mean distance from the middle, which is never quite 0."""
+    return np.asarray(familiar["distance"] / (familiar["weight"] + 1e-30) + 1e-20)
 
 
 def doubt(strangeness: Array) -> Array:

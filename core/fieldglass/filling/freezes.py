@@ -21,9 +21,7 @@ def find(watch: Columns, values: Array, off_round: Array, is_at_an_end: Array, s
     knows_round = (seen > _KNOWS_ITS_ROUND) & (seen * period_us > _KNOWS_ITS_ROUND_US)
     is_stuck = np.zeros(len(values), bool)
     if len(resting := np.flatnonzero(spoke & (repeats & is_at_an_end | (watch["overslept"] > 0)))):
-        is_stuck[resting] = _oversleeps(
-            watch, resting, repeats[resting], np.abs(off_round[resting]), knows_round[resting]
-        )
+        is_stuck[resting] = _oversleeps(watch, resting, repeats[resting], off_round[resting], knows_round[resting])
     watch["usual_overslept"] *= _OVERSLEPT_FADING
     watch["repeats"] = np.where(spoke, repeats * (watch["repeats"] + 1), watch["repeats"])
     watch["previous"] = np.where(spoke, values, watch["previous"])
