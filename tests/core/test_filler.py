@@ -290,3 +290,12 @@ def test_no_stream_makes_a_fill_that_is_not_a_number(stream):
     for now, (series, step, value) in enumerate(stream):
         found.append(filler.update(readings([step], np.full(61, value), series), now * 7))
     assert np.isfinite(joined(found)["value"]).all() and np.isfinite(filler.engine.sensors["state"]).all()
+
+
+def test_a_sensor_that_has_only_ever_rested_does_not_drift_when_its_neighbours_move():
+    rng = np.random.default_rng(0)
+    values = rng.normal(0, 1, (1500, 3)).cumsum(axis=0)
+    values[:1200, 0] = 0
+    grid = Grid(list("abc"), START + np.arange(1500) * PERIOD_S * SECOND, PERIOD_S * SECOND, values)
+    flags = of_kind(fill_grid(grid, Plan(), Runner.load("general-lstm")), Kind.FLAGGED)
+    assert not (flags["time"] < 1200).any()

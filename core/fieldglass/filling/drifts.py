@@ -44,7 +44,7 @@ WEIGHTS = Signs(
 )
 BEGINS_AT = 12.0
 _LETS_GO_BELOW, _STILL_PARTED, _LONGEST_DRIFT = 2, 0.6, 48
-_LEAST_PARTING, _PARTING_IN_SLACKS = 0.25, 12
+_LEAST_MOVE, _PARTING_IN_SLACKS = 0.25, 12
 _MOTIVE_PER_SPREAD, _FROZEN_REPEATS, _FROZEN_MOTIVE = 2, 3, 4
 _FULL_LEANING, _CLEAR_LEAD = 0.25, 2
 _PRECEDENT_MARGIN, _PRECEDENT_FADING, _FAR_FROM_HOME = 1.2, 0.9999, 2.5
@@ -96,12 +96,12 @@ def settle(course: Columns, moves: Moves, signs: Array, alibis: Array) -> Array:
     """Which are drifting. One that keeps close to its neighbours need not go far. What lasts is the new normal."""
     caution = _CAUTION_AT_FIRST * np.exp(-course["seen"] / _CAUTION_FADES_IN)  # it has yet to show what is normal
     excess, named = np.array(WEIGHTS, np.float32) @ signs - BEGINS_AT - caution, Signs(*signs)
-    parting = np.minimum(named.move, named.own_fault) / (_LEAST_PARTING + (_PARTING_IN_SLACKS + caution) * named.slack)
+    parting = np.minimum(named.move, named.own_fault) / (_LEAST_MOVE + (_PARTING_IN_SLACKS + caution) * named.slack)
     distance, was_drifting = np.abs(moves.now[UNEXPLAINED]), course["drifting"] > 0
     strays = (excess > 0) & (alibis < _CLEAR_LEAD) & (distance > _PRECEDENT_MARGIN * course["precedent"])
     parts = (parting > 1) & (alibis < 1 / _CLEAR_LEAD)
     goes_on = (excess > -_LETS_GO_BELOW) | (parting > _STILL_PARTED)
-    is_drifting = moves.counts & np.where(was_drifting, goes_on, strays | parts)
+    is_drifting = moves.counts & np.where(was_drifting, goes_on, (named.move > _LEAST_MOVE) & (strays | parts))
 
     np.copyto(course["drifting"], is_drifting * (course["drifting"] + 1), where=moves.counts)
     start_anew(course, course["drifting"] >= _LONGEST_DRIFT)
