@@ -1,6 +1,6 @@
 """Gap filling on real series, through `fieldglass fill`.
 
-    python benchmarks/gap_filling.py TABLE.csv...
+    python benchmarks/gap_filling.py [--brief | --faults] TABLE.csv...
 
 Models learn from the first 70% of each table. In the rest, 10% is hidden as single points, as outages of 12 to 48
 steps, or as such outages of the whole site. The score is the mean absolute error over each sensor's deviation in the
@@ -8,7 +8,7 @@ first 70%, averaged over sensors and masks. Faults are injected into that same p
 throughout a table that `fill` learns from as it is; both are scored on the last 30%.
 """
 
-import sys
+import argparse
 import tempfile
 from pathlib import Path
 
@@ -82,15 +82,15 @@ def simple_fills(values):
     return {"last value": (last,) * 3, "linear": (np.transpose(linear),) * 3}
 
 
-def report_gaps(trial):
-    truth = trial.truth
+def report_gaps(trial, is_brief):
+    truth, modes = trial.truth, GAP_MODES[is_brief:]
     for kind, (masks, hide) in GAPS.items():
         scores = {}
-        for seed in range(masks):
+        for seed in range(masks // 2 if is_brief else masks):
             hidden = np.pad(hide(np.random.default_rng(seed), *truth[trial.split :].shape), ((trial.split, 0), (0, 0)))
             hidden &= ~np.isnan(truth)
             gappy = np.where(hidden, np.nan, truth)
-            fills = simple_fills(gappy) | {mode: trial.fill(gappy, mode)[0] for mode in GAP_MODES}
+            fills = simple_fills(gappy) | {mode: trial.fill(gappy, mode)[0] for mode in modes}
             for name, (values, low, high) in fills.items():
                 errors = np.where(hidden, np.abs(values - truth), 0).sum(0) / hidden.sum(0) / trial.deviation
                 scores.setdefault(name, []).append((errors.mean(), ((low <= truth) & (truth <= high))[hidden].mean()))
@@ -153,10 +153,16 @@ def report_shifts(trial):
 
 
 if __name__ == "__main__":
-    for path in map(Path, sys.argv[1:]):
+    parser = argparse.ArgumentParser()
+    parser.add_argument("tables", nargs="+", type=Path)
+    parser.add_argument("--brief", action="store_true", help="half the masks, and always with LSTMs")
+    parser.add_argument("--faults", action="store_true", help="no gaps")
+    options = parser.parse_args()
+    for path in options.tables:
         with tempfile.TemporaryDirectory() as folder:
             print(path.name, flush=True)
             report_faults(trial := Trial(path, Path(folder)), "live", trial.split)
             report_faults(trial, "learnt among faults", first=1)
             report_shifts(trial)
-            report_gaps(trial)
+            if not options.faults:
+                report_gaps(trial, options.brief)

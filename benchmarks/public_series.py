@@ -141,6 +141,6 @@ UNSEEN = {
 for folder, tables in {"seen": SEEN, "unseen": UNSEEN}.items():
     (TABLES / folder).mkdir(parents=True, exist_ok=True)
     for name, table in tables.items():
-        regular = table.asfreq(table.index.to_series().diff().median())
+        regular = table.asfreq(table.index.to_series().diff().median()).tz_localize(None)
         regular.to_csv(TABLES / folder / f"{name}.csv", index_label="time", float_format="%.7g")
         print(folder, name, *regular.shape)

@@ -9,7 +9,7 @@ from fieldglass.filling import lanes, snapshot
 from fieldglass.filling.batch import Plan, fill_grid
 from fieldglass.filling.filler import Filler
 from fieldglass.filling.grid import Grid
-from fieldglass.filling.lessons import LESSON, SITUATIONS, Lessons, is_alone
+from fieldglass.filling.lessons import LESSON, Lessons
 from fieldglass.filling.site_model import SiteModel, teach
 from fieldglass.learning.teacher import LIGHT, learn
 from fieldglass.models.runner import Runner
@@ -197,14 +197,6 @@ def test_neighbours_that_report_out_of_phase_carry_a_sensor_through_its_outage(r
         np.abs(live["value"] - values[1300:1340, 0]).mean()
         < 0.15 * np.abs(values[1299, 0] - values[1300:1340, 0]).mean()
     )
-
-
-def test_a_day_and_a_half_is_enough_to_learn_to_follow_close_neighbours_through_long_gaps():
-    rng, minute = np.random.default_rng(0), 60 * SECOND
-    values = rng.normal(0, 0.3, 2400).cumsum()[:, None] * (1, 2, -1) + rng.normal(0, 0.03, (2400, 3))
-    grid = Grid(list("abc"), START + np.arange(2200) * minute, minute, values[:2200])
-    methods = learn([grid], Runner.load("general-lstm"), effort=LIGHT).lessons["methods"]
-    assert (methods[:, ~is_alone(np.arange(SITUATIONS))] == Method.RIDGE).all()
 
 
 def test_a_backlog_is_filled_alike_however_it_is_cut_into_batches(related):

@@ -78,16 +78,16 @@ class Board:
         self.posts, self.suspicion = lengthened(self.posts, count + 1), lengthened(self.suspicion, count + 1)
         self.times_us = np.append(self.times_us[:-1], np.full(count + 2 - len(self.times_us), -1))
 
-    def post(self, who: Array, beat: Beat, past: Columns, usual: Array, values: Array, origins: Array) -> None:
+    def post(self, who: Array, beat: Beat, past: Columns, usual: Array, levels: Array) -> None:
         """A silent sensor posts its last level, moved along its daily round."""
-        spoke, levels = values == values, values - origins
+        spoke = levels == levels
         rough = past["recent"][:, 0] + _DAILY_PULL * zero_where_unknown(usual[:, 0] - past["anchor"][:, 0])
         posts = np.empty((len(who), 6), np.float32)
         posts[:, 0] = np.where(spoke, levels, rough)
         posts[:, 1:3] = posts[:, :1] - past["averages"]
         earlier = self.posts.take(who, axis=0)  # a second post at one beat corrects the first
         posts[:, 3] = posts[:, 0] - earlier[:, 0] + earlier[:, 3] * (self.times_us.take(who) == beat.time_us)
-        posts[:, 4], posts[:, 5] = spoke, posts[:, 0] + origins
+        posts[:, 4], posts[:, 5] = spoke, posts[:, 0] + past["origin"]
         self.posts[who], self.times_us[who] = posts, beat.time_us
 
 
@@ -123,27 +123,20 @@ def gather(
 
 
 def remember(past: Columns, clues: Clues, posts: Array, levels: Array) -> None:
-    """Of each sensor whose level is not NaN."""
+    """Moves the anchor of each sensor whose level is not NaN."""
     spoke, column, base = (levels == levels)[:, None], levels[:, None], clues.base
     past["rises"] += levels > base
     past["falls"] += levels < base
     past["low"], past["high"] = np.fmin(past["low"], levels), np.fmax(past["high"], levels)
-    earlier = past["recent"].copy()
-    move_on(past, clues.surroundings, levels)
-    own = column - np.concatenate([earlier, past["averages"], clues.surroundings[:, USUAL]], axis=1)
+    past["averages"] += _FADING * zero_where_unknown(column - past["averages"])
+    own = column - np.concatenate([past["recent"], past["averages"], clues.surroundings[:, USUAL]], axis=1)
     astray = np.abs(levels - clues.surroundings[:, USUAL.start])
     past["unrest"] += _UNREST_FADING * zero_where_unknown(np.array([astray, 1 + 0 * astray]).T - past["unrest"])
     np.copyto(
         past["habits"], np.concatenate([zero_where_unknown(own), posts[..., 1], posts[..., 2]], axis=1), where=spoke
     )
-
-
-def move_on(past: Columns, surroundings: Array, levels: Array) -> None:
-    """The part of remembering that a sensor's posts rest on: it moves the anchor."""
-    spoke = (levels == levels)[:, None]
-    past["averages"] += _FADING * zero_where_unknown(levels[:, None] - past["averages"])
-    np.copyto(past["recent"], np.array([levels, past["recent"][:, 0]]).T, where=spoke)
-    np.copyto(past["anchor"], surroundings, where=spoke)
+    np.copyto(past["recent"], np.array([levels, base]).T, where=spoke)
+    np.copyto(past["anchor"], clues.surroundings, where=spoke)
 
 
 def meet(past: Columns, who: Array, board: Board, neighbours: Array) -> None:

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fieldglass.arrays import Array
-from fieldglass.filling.clues import LONGEST_AGE, PAST, Clues
-from fieldglass.filling.columns import Columns
+from fieldglass.filling.clues import LONGEST_AGE, Clues
 from fieldglass.filling.engine import Engine
 from fieldglass.filling.grid import Grid
 from fieldglass.filling.lessons import Lessons
@@ -54,13 +53,10 @@ def practise(grid: Grid, blank: Lessons, general_lstm: Runner, rng: np.random.Ge
 
     engine = Engine(general_lstm, copies * count)
     engine.teach(Lessons.joined([blank] * copies), np.arange(copies * count))
-    overheard_past = Columns.of(np.zeros(copies * count, PAST))
     stacks: list[Array] = []
     turns = list(zip(grid.beats, readings.reshape(steps, -1), overheard.reshape(steps, -1), strict=True))
     for first in range(0, steps, _STEPS_PER_BLOCK):  # written a step at a time, the stacks would miss the cache
-        block = zip(
-            *(engine.rehearse(*turn, overheard_past) for turn in turns[first : first + _STEPS_PER_BLOCK]), strict=True
-        )
+        block = zip(*(engine.rehearse(*turn) for turn in turns[first : first + _STEPS_PER_BLOCK]), strict=True)
         found = [np.stack(clue, axis=1) for clue in block]
         stacks = stacks or [np.empty((len(clue), steps, *clue.shape[2:]), np.float32) for clue in found]
         for stack, clue in zip(stacks, found, strict=True):
