@@ -124,7 +124,7 @@ SEEN = {
     "gusts": mast(30_000, "Spd80mN Spd60mN Spd80mNStd Spd60mNStd Spd80mNMax Spd60mNMax T2m P2m"),
     "reanalysis": reanalysis(),
     "german-year": german_year(),
-    "meadow": flux_site("CHA", "2015", r"SWC_GF1_0\.(05|15|75)_1|SW_IN_T1_2_1|TA_T1_2_1|USTAR|WS"),
+    "meadow": flux_site("CHA", "2015", r"SWC_GF1_0\.(05|15|75)_1|SW_IN_T1_2_1|TA_T1_2_1|USTAR"),
     "tower": flux_site("LAE_FP2025", "2016", "(AIR_DENSITY|VAPOR_DENSITY|U|TA_.*|SW_IN.*|RH.*)_IRGA72"),
     "embassy": embassy(),
     "meter": meter(),

@@ -12,6 +12,7 @@ import numpy as np
 from fieldglass.arrays import Array
 from fieldglass.filling.clues import LEVELS, USUAL, Clues, zero_where_unknown
 from fieldglass.filling.columns import Columns
+from fieldglass.filling.faults import SETTLING
 
 OWN, OFF_ROUND, UNEXPLAINED = range(3)
 QUICK, MEDIUM, SLOW = 6, 20, 150
@@ -25,14 +26,14 @@ COURSE = np.dtype(
         ("steady", "f4"),  # readings since it last had a new normal
         ("seen", "f4"),
         ("drifting", "f4"),
-        ("furthest", "f4"),  # of this drift, and of those that ended by themselves or lasted
-        ("precedent", "f4"),
+        ("furthest", "f4"),  # that this drift has gone
+        ("precedent", "f4"),  # and those that ended by themselves, or lasted
     ]
 )
 _MEMORIES = np.array([QUICK, MEDIUM, SLOW], np.float32)[:, None]
 _HABIT_MEMORY, _WILDEST_HABIT, _JUMP_FADING = 1500, 5, 0.97
 _SHIFT_IN_SPREADS, _SHIFT_IN_STEPS = 2.8, 7
-_LEAST_COMPANY, _BACK_WITHIN, _STEADY = 0.3, 0.5, 48
+_LEAST_COMPANY, _BACK_WITHIN = 0.3, 0.5
 
 
 class Moves(NamedTuple):
@@ -72,7 +73,7 @@ def follow(course: Columns, views: Array, company: Array, spread: Array) -> Move
 
     course["steady"] += spoke
     course["seen"] += spoke
-    is_steady, learns = course["steady"] > _STEADY, spoke & (course["drifting"] == 0)
+    is_steady, learns = course["steady"] > SETTLING, spoke & (course["drifting"] == 0)
     rates = 1 / np.minimum(np.maximum(course["steady"], 1), _MEMORIES)
     rates[-1] *= np.where(is_steady, learns * company**4, 1)
     averages = course["averages"].T.copy()
@@ -81,7 +82,7 @@ def follow(course: Columns, views: Array, company: Array, spread: Array) -> Move
     now, lead = zero_where_unknown(views - slow), quick - slow
 
     # A fault that is not yet caught must not pass into habit.
-    wildest = _WILDEST_HABIT * np.where(course["seen"] > 2 * _STEADY, habits + 0.01 * spread, spread)
+    wildest = _WILDEST_HABIT * np.where(course["seen"] > 2 * SETTLING, habits + 0.01 * spread, spread)
     sizes = np.minimum(np.abs([steps[OWN], lead[OFF_ROUND], now[UNEXPLAINED]]), wildest)
     habits += learns * (sizes - habits) / np.minimum(np.maximum(course["seen"], 1), _HABIT_MEMORY)
     jumps = np.maximum(_JUMP_FADING * course["jumps"].T, steps)

@@ -33,11 +33,6 @@ class _Round(NamedTuple):
     places: Array
     usual: Array
 
-    @property
-    def regular_readings(self) -> Array:
-        """How many it has given; none if it reports only on change."""
-        return np.asarray(self.sensors["track"]["seen"] * (self.beat.period_us > 0))
-
 
 class _Forecast(NamedTuple):
     clues: Clues
@@ -100,10 +95,11 @@ class Engine:
         steps["series"], steps["time"], steps["value"], steps["base"] = who, times_us, values, track["last"]
         steps["age"], follows_leap = track["missed"] + 1, watch["leap"] != 0
 
-        steps["fault"] = self._screen(now, values)
+        regular = track["seen"] * (beat.period_us > 0)  # readings; none count if it reports only on change
+        steps["fault"] = self._screen(now, values, regular)
         values = np.where(steps["fault"], np.nan, values)
         forecast = self._forecast(now, values)
-        if (doubted := self._doubt(now, values, forecast, steps, follows_leap)).any():
+        if (doubted := self._doubt(now, values, forecast, steps, regular)).any():
             values = np.where(doubted, np.nan, values)
             forecast = self._forecast(now, values)  # again, since the neighbours must not lean on them either
 
@@ -120,7 +116,7 @@ class Engine:
     def rehearse(self, beat: Beat, values: Array, overheard: Array) -> Clues:
         """A step of every sensor, for the sake of its clues. Its neighbours may overhear a reading that it missed.
 
-        Its leads are then stale. That teaches them some distrust, without which outages fill 2% worse at large sites.
+        Its leads are then stale. Keep them so: with exact ones, outages on the Beijing set filled 2% worse.
         """
         now = self._begin(np.arange(len(values)), beat)
         found, posts = self._clues(now, overheard)
@@ -158,23 +154,23 @@ class Engine:
         return _Forecast(found, posts, situation, method, ridge, change, state)
 
     @staticmethod
-    def _screen(now: _Round, values: Array) -> Array:
+    def _screen(now: _Round, values: Array, regular: Array) -> Array:
         """The faults that need no forecast."""
         past, watch = now.sensors["past"], now.sensors["watch"]
         off_round = np.abs(values - past["origin"] - now.usual[:, 0])
         is_at_an_end = clues.is_at_an_end(past, watch["previous"])
-        is_stuck = freezes.find(watch, values, off_round, is_at_an_end, now.regular_readings, now.beat.period_us)
+        is_stuck = freezes.find(watch, values, off_round, is_at_an_end, regular, now.beat.period_us)
         return np.where(faults.is_out_of_range(watch, values), Fault.OUT_OF_RANGE, is_stuck * Fault.STUCK)
 
-    def _doubt(self, now: _Round, values: Array, forecast: _Forecast, steps: Array, follows_leap: Array) -> Array:
+    def _doubt(self, now: _Round, values: Array, forecast: _Forecast, steps: Array, regular: Array) -> Array:
         """Which readings to leave out. Notes the faults among them in `steps`."""
         track, past, watch, found = now.sensors["track"], now.sensors["past"], now.sensors["watch"], forecast.clues
         miss = values - track["last"] - forecast.change
         is_switch = ~now.sensors["fractional"] & (past["high"] - past["low"] <= 1)
         least = np.where(is_switch, 1, now.lesson["spike_limit"])
-        leaps = spikes.leap_in_limits(watch, steps, miss, now.regular_readings, least)
+        leaps = spikes.leap_in_limits(watch, steps, miss, regular, least)
+        is_calm = (leaps <= 1) & (watch["leap"] == 0) & (track["seen"] > 0)
         withheld = spikes.settle_leaps(watch, steps, leaps)
-        is_calm = (leaps <= 1) & ~follows_leap & (track["seen"] > 0)
         spikes.note_misses(watch, miss, is_calm & (found.age == 1), track["seen"])
         if not now.is_learnt.any():
             return withheld

@@ -27,7 +27,7 @@ def advance(tracks: Array | Columns, values: Array) -> Array:
     return features
 
 
-def target_for(tracks: Array | Columns, values: Array) -> Array:
+def target_for(tracks: Array, values: Array) -> Array:
     """The output that would have foretold `values`."""
     return _squashed(tracks, values - tracks["last"])
 

@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 FEWEST_READINGS = 200
 RECENT_SHARE = 0.15
-_THREADS = 2  # NumPy lets go of the interpreter for about half of a fit
+_THREADS = 2  # NumPy lets go of the interpreter for only part of a fit
 _CLEAR_LEAD, _LUCKY_AND_SURE_GAINS = 1.2, (0.1, 0.4)
 # A long gap goes wrong in ways that the past has not shown, so 90% to come takes more than 90% of the past.
 _COVERAGES = np.linspace((0.905, 0.92), (0.958, 0.98), SITUATIONS // 2).ravel()
