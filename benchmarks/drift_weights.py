@@ -19,10 +19,10 @@ from scipy.special import expit
 
 from fieldglass.filling import drifts
 from fieldglass.filling.engine import Engine
-from fieldglass.filling.grid import Grid
 from fieldglass.filling.lessons import Lessons
 from fieldglass.learning.teacher import Effort, learn
 from fieldglass.models.runner import Runner
+from fieldglass.tables.grids import grids_of
 from fieldglass.tables.series import read_series
 from gap_filling import with_shifts
 
@@ -58,8 +58,7 @@ def signs_along(grid, lessons, values):
 
 def stretches_of(path):
     """Those that end a drift and the clean ones, each as (stretch, time, sign), with their side and weight."""
-    table, rng = read_series(path), np.random.default_rng(0)
-    grid = Grid(table.names, table.times_us, int(np.median(np.diff(table.times_us))), table.values)
+    grid, rng = grids_of(read_series(path), MOST_ROWS)[0].grid, np.random.default_rng(0)
     rows = min(MOST_ROWS, len(grid.values) // 3 // STRETCH * STRETCH)
     past, grid = grid.rows(slice(-rows)), grid.rows(slice(-WARM_UP - rows, None))
     lessons, deviation = (

@@ -38,7 +38,7 @@ def fill_grid(grid: Grid, plan: Plan, general_lstm: Runner) -> Array:
     ranges, parts = faults.ranges_of(grid.names, plan.ranges), []
     for rows, known in _timetable(grid, plan):
         model = _learnt(grid.rows(slice(known)).within(ranges), general_lstm, plan.trainer) if known else plan.model
-        lanes = Lanes(grid, rows, plan.max_gap)
+        lanes = Lanes(grid, rows, plan.max_gap, plan.live)
         parts.append(lanes.run(engine := lanes.engine(general_lstm, model, ranges)))
 
     steps = joined(parts, STEP)

@@ -18,6 +18,7 @@ _HABITS, _CLOSEST = _OWN_HABITS + 2 * NEIGHBOURS, 3
 SLOPE, GENERAL = SURROUNDINGS, SURROUNDINGS + _HABITS + _CLOSEST
 TERMS = GENERAL + 2
 OFF_ITS_ROUND = slice(SLOPE + 4, SLOPE + _OWN_HABITS)
+NEWS = np.r_[LEVELS, GENERAL - _CLOSEST : GENERAL]  # what the neighbours have said since the anchor
 OWN_LEAD, LEADS = SLOPE + 3, SLOPE + _OWN_HABITS + NEIGHBOURS  # over the slow average
 
 PAST = np.dtype(

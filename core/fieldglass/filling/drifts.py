@@ -31,19 +31,19 @@ class Signs(NamedTuple):
 
 
 WEIGHTS = Signs(
-    move=4.1,
-    trend=2.2,
+    move=3.9,
+    trend=2.8,
     own_fault=3.2,
-    off_round=-2.0,
-    off_round_in_habits=3.2,
-    strangeness=4.1,
-    slack=-5.8,
-    jump=-4.5,
-    jump_in_steps=-2.2,
-    repeats=-1.7,
+    off_round=-1.9,
+    off_round_in_habits=2.9,
+    strangeness=4.0,
+    slack=-6.2,
+    jump=-4.3,
+    jump_in_steps=-2.4,
+    repeats=-1.3,
 )
-BEGINS_AT = 12.0
-_LETS_GO_BELOW, _STILL_PARTED, _LONGEST_DRIFT = 2, 0.6, 48
+BEGINS_AT = 11.6
+_LETS_GO_BELOW, _STILL_PARTED, _LONGEST_DRIFT, _WORSENS_BY = 2, 0.6, 48, 0.7
 _LEAST_MOVE, _PARTING_IN_SLACKS = 0.25, 12
 _MOTIVE_PER_SPREAD, _FROZEN_REPEATS, _FROZEN_MOTIVE = 2, 3, 4
 _FULL_LEANING, _CLEAR_LEAD = 0.25, 2
@@ -61,8 +61,9 @@ def suspicion(moves: Moves, watch: Columns, spread: Array) -> Array:
 
 def alibi(lesson: Array, suspicions: Array, who: Array) -> Array:
     """How many times as suspect as the sensor itself the worst of the neighbours is that it leans on."""
-    leaning = np.minimum(lesson["level_shares"] / _FULL_LEANING, 1)
-    return np.asarray((leaning * suspicions.take(lesson["neighbours"])).max(axis=1) / (suspicions.take(who) + 1e-9))
+    theirs = suspicions.take(lesson["neighbours"].T)  # NumPy is slow to reduce a short last axis
+    theirs *= np.minimum(lesson["level_shares"] / _FULL_LEANING, 1).T
+    return np.asarray(theirs.max(axis=0) / (suspicions.take(who) + 1e-9))
 
 
 def is_homing(moves: Moves, watch: Columns, values: Array, spread: Array) -> Array:
@@ -97,16 +98,19 @@ def settle(course: Columns, moves: Moves, signs: Array, alibis: Array) -> Array:
     caution = _CAUTION_AT_FIRST * np.exp(-course["seen"] / _CAUTION_FADES_IN)  # it has yet to show what is normal
     excess, named = np.array(WEIGHTS, np.float32) @ signs - BEGINS_AT - caution, Signs(*signs)
     parting = np.minimum(named.move, named.own_fault) / (_LEAST_MOVE + (_PARTING_IN_SLACKS + caution) * named.slack)
-    distance, was_drifting = np.abs(moves.now[UNEXPLAINED]), course["drifting"] > 0
+    distance, lasted = np.abs(moves.now[UNEXPLAINED]), course["drifting"].copy()
+    was_drifting = lasted > 0
     strays = (excess > 0) & (alibis < _CLEAR_LEAD) & (distance > _PRECEDENT_MARGIN * course["precedent"])
     parts = (parting > 1) & (alibis < 1 / _CLEAR_LEAD)
     goes_on = (excess > -_LETS_GO_BELOW) | (parting > _STILL_PARTED)
     is_drifting = moves.counts & np.where(was_drifting, goes_on, (named.move > _LEAST_MOVE) & (strays | parts))
 
-    np.copyto(course["drifting"], is_drifting * (course["drifting"] + 1), where=moves.counts)
+    np.copyto(course["drifting"], is_drifting * (lasted + 1), where=moves.counts)
     start_anew(course, course["drifting"] >= _LONGEST_DRIFT)
     # An excursion that fades by itself, or stays, may well have been real, so its like is not flagged again soon.
     course["furthest"] = np.maximum(was_drifting * course["furthest"], distance)
     has_ended = was_drifting & (course["drifting"] == 0)
     course["precedent"] = np.maximum(_PRECEDENT_FADING * course["precedent"], has_ended * course["furthest"])
-    return np.asarray(is_drifting)
+    # The weather levels off where a drift goes on. So unless its neighbours gainsay it, it must worsen to stay flagged.
+    worsens = excess > _WORSENS_BY * lasted - _LETS_GO_BELOW
+    return np.asarray(is_drifting & (worsens | (parting > _STILL_PARTED)))

@@ -168,7 +168,8 @@ class Engine:
         miss = values - track["last"] - forecast.change
         is_switch = ~now.sensors["fractional"] & (past["high"] - past["low"] <= 1)
         least = np.where(is_switch, 1, now.lesson["spike_limit"])
-        leaps = spikes.leap_in_limits(watch, steps, miss, regular, least)
+        spread = familiar.spread(watch["familiar"])
+        leaps = spikes.leap_in_limits(watch, steps, miss, spread, regular, least)
         is_calm = (leaps <= 1) & (watch["leap"] == 0) & (track["seen"] > 0)
         withheld = spikes.settle_leaps(watch, steps, leaps)
         spikes.note_misses(watch, miss, is_calm & (found.age == 1), track["seen"])
@@ -176,13 +177,12 @@ class Engine:
             return withheld
 
         judged = np.where(now.is_learnt & (leaps <= 1), values, np.nan)
-        is_drifting = self._drifting(now, judged, found)
+        is_drifting = self._drifting(now, judged, found, spread)
         steps["fault"][is_drifting] = Fault.DRIFT
         return np.asarray(withheld | is_drifting)
 
-    def _drifting(self, now: _Round, values: Array, found: Clues) -> Array:
+    def _drifting(self, now: _Round, values: Array, found: Clues, spread: Array) -> Array:
         watch, so_far = now.sensors["watch"], now.sensors["course"]
-        spread = familiar.spread(watch["familiar"])
         moves = course.follow(so_far, *course.views_of(now.lesson, found, values), spread)
         self.board.suspicion[now.who] = drifts.suspicion(moves, watch, spread)
         alibis = drifts.alibi(now.lesson, self.board.suspicion, now.who)

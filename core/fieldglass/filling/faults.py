@@ -29,7 +29,7 @@ WATCH = np.dtype(
 )
 WIDEST_RANGE = -1e15, 1e15
 
-SETTLING, HABIT_FADING = 48, 0.9995
+SETTLING = 48
 
 
 def ranges_of(names: Sequence[str], patterns: Mapping[str, tuple[float, float]]) -> Array:

@@ -4,13 +4,13 @@ import numpy as np
 
 from fieldglass.arrays import Array
 from fieldglass.filling.columns import Columns
-from fieldglass.filling.faults import HABIT_FADING, SETTLING
+from fieldglass.filling.faults import SETTLING
 from fieldglass.times import DAY
 
 _FEWEST_REPEATS, _REPEATS_MARGIN, _COARSE, _RESTING_MARGIN = 6, 0.7, 40, 8
 _KNOWS_ITS_RUNS, _KNOWS_ITS_ROUND, _KNOWS_ITS_ROUND_US = 10 * SETTLING, 1500, 14 * DAY
 _ON_ITS_ROUND, _OFF_ITS_ROUND, _LEAST_OVERSLEPT = 0.002, 0.02, 0.3  # in shares of its range
-_OVERSLEPT_MARGIN, _OVERSLEPT_FADING = 3, 0.9998
+_OVERSLEPT_MARGIN, _OVERSLEPT_FADING, _REPEATS_FADING = 3, 0.9998, 0.99975
 
 
 def find(watch: Columns, values: Array, off_round: Array, is_at_an_end: Array, seen: Array, period_us: Array) -> Array:
@@ -42,7 +42,7 @@ def _allowed_repeats(watch: Columns, ended: Array, is_at_an_end: Array, seen: Ar
         usual[place] = np.maximum(usual[place], np.where(is_habit, run, 1.2 * usual[place] + 0.5))
         rested = ended[is_at_an_end[ended] & (run >= usual[ended, 1] / 2)]
         watch["resting"][rested] = watch["previous"][rested]
-    usual[:, 0] *= HABIT_FADING
+    usual[:, 0] *= _REPEATS_FADING
     return np.asarray(allowed)
 
 

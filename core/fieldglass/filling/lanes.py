@@ -3,6 +3,7 @@ into lanes that step side by side. Each first warms up on the rows before its ow
 """
 
 import logging
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -26,14 +27,17 @@ _STEPS_PER_NOTE = 2000
 
 
 class Lanes:
-    """Over `rows` of a grid. Where one lane ends does not depend on how many rows follow."""
+    """Over `rows` of a grid. Live, where one lane ends must not depend on how many rows follow."""
 
-    def __init__(self, grid: Grid, rows: range, longest_gap: int) -> None:
+    def __init__(self, grid: Grid, rows: range, longest_gap: int, is_live: bool) -> None:
         week = 7 * DAY // grid.period_us if has_profile(grid.period_us) else 0
         warm_up = max(_LEAST_WARM_UP, week, 2 * longest_gap)
         span = warm_up * max(len(grid.names) // _NARROW, 1)
         first = max(rows.start - warm_up, 0)
-        self._starts = np.arange(first, max(rows.stop - warm_up, first + 1), span)
+        shared_out = max(rows.stop - warm_up - first, 1)
+        if not is_live:
+            span = math.ceil(shared_out / math.ceil(shared_out / span))
+        self._starts = first + np.arange(0, shared_out, span)
         self._own_starts = np.append(rows.start, self._starts[1:] + warm_up)
         self._grid, self._stop, self._length = grid, rows.stop, min(warm_up + span, rows.stop - first)
 

@@ -120,19 +120,17 @@ def ridge_change(weights: Array, clues: Clues) -> Array:
 
 def usual_miss(lesson: Array, age: Array) -> Array:
     """It grows with the gap's age, from a single step's to a long gap's."""
-    depth = np.minimum(np.log(age, dtype=np.float32) / 3, 1)
-    return np.asarray(lesson["step_miss"] + (lesson["gap_miss"] - lesson["step_miss"]) * depth)
+    return np.asarray(lesson["step_miss"] + (lesson["gap_miss"] - lesson["step_miss"]) * _depth(age))
 
 
 def expected_miss(lesson: Array, clues: Clues, recent_miss: Array) -> Array:
-    """The usual miss, widened or narrowed by how hard the sensor has been to foretell of late.
+    """The usual miss, widened or narrowed by how hard the sensor has been to foretell.
 
-    With no neighbour to lean on, a fill falls back on the daily round, and then the season's unrest counts for more.
+    Its latest misses say most about a gap's first steps, and the season's unrest about the later ones.
     """
-    on_its_round = (clues.support < _ALONE) & (clues.age > 1) & (lesson["unrest"] > 0)
-    lately, season = 0.05 + recent_miss / (lesson["step_miss"] + 1e-30), clues.unrest / (lesson["unrest"] + 1e-30)
-    scale = np.where(on_its_round, lately**0.2 * np.minimum(np.maximum(season, 0.95), 3) ** 1.25, lately**0.7)
-    return np.asarray(usual_miss(lesson, clues.age) * scale)
+    lately, depth = 0.05 + recent_miss / (lesson["step_miss"] + 1e-30), _depth(clues.age)
+    season = np.where(lesson["unrest"] > 0, (clues.unrest / (lesson["unrest"] + 1e-30)).clip(0.7, 3), 1)
+    return np.asarray(usual_miss(lesson, clues.age) * lately ** (0.7 - 0.5 * depth) * season ** (0.7 * depth))
 
 
 def raw_lstm_inputs(clues: Clues, change: Array, last_miss: Array) -> Array:
@@ -148,3 +146,8 @@ def raw_lstm_inputs(clues: Clues, change: Array, last_miss: Array) -> Array:
 
 def lstm_inputs(lesson: Array, raw: Array) -> Array:
     return np.asarray(np.arcsinh((raw - lesson["input_centres"]) / (lesson["input_spreads"] + 1e-30)).clip(-6, 6) / 2)
+
+
+def _depth(age: Array) -> Array:
+    """Into a gap: 0 at its first step, and 1 from its twentieth."""
+    return np.asarray(np.minimum(np.log(age, dtype=np.float32) / 3, 1))

@@ -54,4 +54,5 @@ class Profiles:
         """A bin fades as much in a day however many readings fall into it."""
         counts = (levels == levels) & has_profile(beat.period_us)
         kept = 1 - _FADING * np.minimum(beat.period_us[:, None] / _SPANS_US, 1)
-        self.table.put(places[counts], (kept * self.table.take(places) + levels[:, None] + 1j)[counts])
+        bins = self.table.take(places)
+        self.table.put(places, np.where(counts[:, None], kept * bins + (levels + 1j)[:, None], bins))

@@ -5,18 +5,18 @@ import numpy as np
 from fieldglass.arrays import Array
 from fieldglass.filling import familiar
 from fieldglass.filling.columns import Columns
-from fieldglass.filling.faults import HABIT_FADING, SETTLING
+from fieldglass.filling.faults import SETTLING
 
-_MODEST_LEAP, _LEAP_AGE, _BACK_WITHIN = 2, 96, 0.4
+_MODEST_LEAP, _LEAP_AGE, _BACK_WITHIN, _SHIFT_FADING = 2, 96, 0.4, 0.9995
 RECENT, _LASTING = 30, 2000
 _LEAP_IN_TYPICAL_MOVES, _SURE_LEAP_IN_MISSES = 9, 80
 
 
-def leap_in_limits(watch: Columns, steps: Array, miss: Array, seen: Array, least: Array) -> Array:
+def leap_in_limits(watch: Columns, steps: Array, miss: Array, spread: Array, seen: Array, least: Array) -> Array:
     """Over 1 for a reading far from both its forecast and the last one. Only the next tells a spike from a shift."""
     lately = watch["recent_miss"] + 0.1 * watch["lasting_miss"]
     # Midway between its misses and its spread, one limit suits a jumpy sensor and a smooth one alike.
-    limit = _LEAP_IN_TYPICAL_MOVES * np.sqrt(lately * np.maximum(familiar.spread(watch["familiar"]), lately))
+    limit = _LEAP_IN_TYPICAL_MOVES * np.sqrt(lately * np.maximum(spread, lately))
     limit = np.minimum(limit, _SURE_LEAP_IN_MISSES * np.maximum(lately, watch["lasting_miss"]))
     limit = np.maximum(limit, least) * np.sqrt(np.minimum(steps["age"], _LEAP_AGE)) + 1e-30
     before, after = familiar.strangeness(watch["familiar"], np.array([steps["base"], steps["value"]]))
@@ -29,7 +29,7 @@ def settle_leaps(watch: Columns, steps: Array, sizes: Array) -> Array:
 
     A modest leap, or one like the true shifts that the sensor has made, is believed until it proves false.
     """
-    watch["usual_shift"] *= HABIT_FADING
+    watch["usual_shift"] *= _SHIFT_FADING
     followed, leaps = np.flatnonzero((watch["leap"] != 0) & (steps["value"] == steps["value"])), sizes > 1
     if len(followed) or leaps.any():
         leap, peak = watch["leap"][followed], watch["peak"][followed]

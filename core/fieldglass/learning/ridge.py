@@ -16,10 +16,11 @@ def robust_ridge(terms: Array, wanted: Array, prior: Array) -> Array:
     miss = np.full(len(left), usual := np.abs(left).mean() + 1e-30)
     for _ in range(_ROUNDS):
         trust = 1 / np.maximum(miss / (miss.mean() + 1e-30), 0.2)
-        weighted = terms * (trust / trust.mean())[:, None]
+        root = np.sqrt(trust / trust.mean())
+        weighted = terms * root[:, None]  # a matrix times its own transpose takes half the work
         unexplained = np.clip(1.3 * miss.mean() / usual, 0.1, 1)  # a close fit has little noise to guard against
         penalty = unexplained * (2e-3 * len(left) + 30) * np.eye(len(prior))
-        weights = np.linalg.solve(weighted.T @ terms + penalty, weighted.T @ left).astype(terms.dtype)
+        weights = np.linalg.solve(weighted.T @ weighted + penalty, (root * left) @ weighted).astype(terms.dtype)
         miss = np.abs(left - terms @ weights)
     return np.asarray(prior + weights / scale)
 

@@ -9,7 +9,8 @@ from keras import ops
 from fieldglass.arrays import Array
 from fieldglass.filling.clues import WATCHED
 from fieldglass.filling.lessons import LSTM_UNITS
-from fieldglass.learning.teacher import RECENT_SHARE, Homework
+from fieldglass.learning.pupil import RECENT_SHARE
+from fieldglass.learning.teacher import Homework
 from fieldglass_training.sensors.stacked import StackedLstms, Tensor
 
 log = logging.getLogger(__name__)
