@@ -9,7 +9,7 @@ import numpy as np
 from fieldglass.arrays import Array
 from fieldglass.filling import faults, gaps
 from fieldglass.filling.grid import Grid
-from fieldglass.filling.lanes import Lanes
+from fieldglass.filling.lanes import Lanes, Stage
 from fieldglass.filling.site_model import SiteModel
 from fieldglass.filling.steps import STEP
 from fieldglass.learning.teacher import FEWEST_READINGS, learn
@@ -35,11 +35,14 @@ class Plan:
 
 def fill_grid(grid: Grid, plan: Plan, general_lstm: Runner) -> Array:
     """The latest fill of each missed reading, and the flags. A record's series is a column, and its time a row."""
-    ranges, parts = faults.ranges_of(grid.names, plan.ranges), []
+    ranges, stages, parts = faults.ranges_of(grid.names, plan.ranges), [], []
     for rows, known in _timetable(grid, plan):
         model = _learnt(grid.rows(slice(known)).within(ranges), general_lstm, plan.trainer) if known else plan.model
-        lanes = Lanes(grid, rows, plan.max_gap, plan.live)
-        parts.append(lanes.run(engine := lanes.engine(general_lstm, model, ranges)))
+        stages.append(Stage(rows, model))
+    sharing = 1 + sum(not (stage.model and stage.model.lstms) for stage in stages)  # an engine runs one set of LSTMs
+    for together in (stages[:sharing], *([stage] for stage in stages[sharing:])):
+        lanes = Lanes(grid, together, plan.max_gap, plan.live)
+        parts.append(lanes.run(engine := lanes.engine(general_lstm, ranges)))
 
     steps = joined(parts, STEP)
     steps = steps.take(np.lexsort((steps["time"], steps["series"])))

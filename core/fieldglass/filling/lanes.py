@@ -4,7 +4,10 @@ into lanes that step side by side. Each first warms up on the rows before its ow
 
 import logging
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise, starmap
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,45 +29,60 @@ _NARROW = 75  # sensors; the more there are, the more a warm-up costs, and so th
 _STEPS_PER_NOTE = 2000
 
 
-class Lanes:
-    """Over `rows` of a grid. Live, where one lane ends must not depend on how many rows follow."""
+class Stage(NamedTuple):
+    """Rows of a grid, and the model that serves them."""
 
-    def __init__(self, grid: Grid, rows: range, longest_gap: int, is_live: bool) -> None:
+    rows: range
+    model: SiteModel | None
+
+
+class Lanes:
+    """At most one of the stages may have LSTMs. Live, where a lane ends must not depend on how many rows follow."""
+
+    def __init__(self, grid: Grid, stages: Sequence[Stage], longest_gap: int, is_live: bool) -> None:
         week = 7 * DAY // grid.period_us if has_profile(grid.period_us) else 0
         warm_up = max(_LEAST_WARM_UP, week, 2 * longest_gap)
         span = warm_up * max(len(grid.names) // _NARROW, 1)
-        first = max(rows.start - warm_up, 0)
-        shared_out = max(rows.stop - warm_up - first, 1)
-        if not is_live:
-            span = math.ceil(shared_out / math.ceil(shared_out / span))
-        self._starts = first + np.arange(0, shared_out, span)
-        self._own_starts = np.append(rows.start, self._starts[1:] + warm_up)
-        self._grid, self._stop, self._length = grid, rows.stop, min(warm_up + span, rows.stop - first)
+        cuts = (_cut(stage.rows, warm_up, span, is_live) for stage in stages)
+        lanes = [(number, own.start, own.stop) for number, cut in enumerate(cuts) for own in cut]
+        self._grid, self._stages = grid, stages
+        self._stage_of, self._own_starts, self._stops = np.transpose(lanes)
+        self._starts = np.maximum(self._own_starts - warm_up, 0)
 
-    def engine(self, general_lstm: Runner, model: SiteModel | None, ranges: Array) -> Engine:
+    def engine(self, general_lstm: Runner, ranges: Array) -> Engine:
         """With each sensor once for each lane. The first lane's are numbered as the grid's columns."""
-        lanes = range(len(self._starts))
-        engine = Engine(general_lstm, len(lanes) * len(ranges))
-        engine.sensors["watch"]["range"] = np.tile(ranges, (len(lanes), 1))
-        if model:
-            copies = Lessons.joined([model.lessons] * len(lanes))
-            copies = replace(copies, names=[f"{lane} {name}" for lane in lanes for name in model.lessons.names])
-            names = [f"{lane} {name}" for lane in lanes for name in self._grid.names]
-            teach(engine, [replace(model, lessons=copies)], names)
+        engine = Engine(general_lstm, len(self._starts) * len(ranges))
+        engine.sensors["watch"]["range"] = np.tile(ranges, (len(self._starts), 1))
+        names = [f"{lane} {name}" for lane in range(len(self._starts)) for name in self._grid.names]
+        for number, (_, model) in enumerate(self._stages):
+            if model:
+                lanes = np.flatnonzero(self._stage_of == number)
+                copies = Lessons.joined([model.lessons] * len(lanes))
+                copies = replace(copies, names=[f"{lane} {name}" for lane in lanes for name in model.lessons.names])
+                teach(engine, [replace(model, lessons=copies)], names)
         return engine
 
     def run(self, engine: Engine) -> Array:
         """The eventful steps. A step's series is a column, and its time a row."""
         grid, width, who, parts = self._grid, len(self._grid.names), np.arange(len(engine)), []
-        period_us = np.array([grid.period_us])
-        for step in range(self._length):
+        period_us, length = np.array([grid.period_us]), (self._stops - self._starts).max()
+        for step in range(length):
             if step % _STEPS_PER_NOTE == 0:
-                log.info("filling: step %d of %d", step + 1, self._length)
+                log.info("filling: step %d of %d", step + 1, length)
             rows = self._starts + step
             beat = Beat(grid.times_us.take(rows, mode="clip").repeat(width), period_us)
             values = grid.values.take(rows, axis=0, mode="clip").ravel()
             parts.append(eventful(engine.step(who, beat, rows.repeat(width), values)))
         steps = joined(parts, STEP)
-        steps = steps[(self._own_starts[steps["series"] // width] <= steps["time"]) & (steps["time"] < self._stop)]
+        lane = steps["series"] // width
+        steps = steps[(self._own_starts[lane] <= steps["time"]) & (steps["time"] < self._stops[lane])]
         steps["series"] %= width
         return np.asarray(steps)
+
+
+def _cut(rows: range, warm_up: int, span: int, is_live: bool) -> list[range]:
+    """Rows with too few before them for a warm-up all go to the first lane, which has then no need of one."""
+    first = max(rows.start, warm_up)
+    if not is_live and (shared_out := rows.stop - first) > 0:
+        span = math.ceil(shared_out / math.ceil(shared_out / span))
+    return list(starmap(range, pairwise([rows.start, *range(first + span, rows.stop, span), rows.stop])))
