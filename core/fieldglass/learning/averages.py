@@ -15,3 +15,7 @@ def fading_mean(values: Array, memory: float, counts: Array | None = None) -> Ar
         for series in (np.where(counts, values, 0).astype(float), counts)
     )
     return np.asarray(total / (np.abs(weight) + 1e-6))
+
+
+def mean_of(values: Array, otherwise: float = 0.0) -> float:
+    return float(values.mean()) if values.size else otherwise

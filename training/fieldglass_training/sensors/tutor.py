@@ -9,7 +9,7 @@ from keras import ops
 from fieldglass.arrays import Array
 from fieldglass.filling.clues import WATCHED
 from fieldglass.filling.lessons import LSTM_UNITS
-from fieldglass.learning.pupil import RECENT_SHARE
+from fieldglass.learning.scenes import RECENT_SHARE
 from fieldglass.learning.teacher import Homework
 from fieldglass_training.sensors.stacked import StackedLstms, Tensor
 
