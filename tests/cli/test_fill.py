@@ -57,6 +57,16 @@ def test_gaps_are_filled_from_neighbours_with_honest_intervals_and_measurements_
     assert Image.open(tmp_path / "plot.png").height > 400
 
 
+def test_a_site_with_no_daily_round_is_filled_no_worse_than_by_a_line_when_it_all_falls_silent(tmp_path):
+    rng, steps = np.random.default_rng(0), np.arange(len(TIMES))
+    truth = rng.normal(0, 1, (len(steps), 1)).cumsum(axis=0) + rng.normal(0, 0.3, (len(steps), 3)).cumsum(axis=0)
+    heard = (steps < 1000) | (steps % 50 > 30)
+    source = wide(tmp_path / "in.csv", np.where(heard[:, None], truth, np.nan))
+    filled = numbers(fill(source, "--no-lstm", "--train-until", TIMES[999])[1])
+    line = np.transpose([np.interp(steps, steps[heard], column[heard]) for column in truth.T])
+    assert np.abs(filled - truth).mean() < 1.02 * np.abs(line - truth).mean()
+
+
 @pytest.mark.parametrize("options", [(), ("--train-until", TIMES[900])], ids=["learning as it goes", "until a time"])
 def test_live_cannot_see_the_future(options, tmp_path):
     known = with_gaps(site())

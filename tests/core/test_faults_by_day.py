@@ -66,3 +66,9 @@ def test_a_dip_like_one_that_ended_by_itself_is_not_flagged_again():
 def test_the_slow_way_back_from_a_true_shift_is_no_drift():
     away = np.interp(HOURS, [2999, 3000, 3100, 3140], [0, 7, 7, 0])
     assert flags_in(TEMPERATURE + away * TEMPERATURE.std()) == {}
+
+
+def test_a_lone_sensor_that_levels_off_is_believed_sooner_than_one_that_goes_on():
+    ramp = (HOURS - 3000).clip(0) * 0.2 * TEMPERATURE.std()
+    levels_off, goes_on = (flags_in(TEMPERATURE + ramp.clip(max=ramp[end])) for end in (3025, 3080))
+    assert 0 < len(levels_off) < 0.8 * len(goes_on)

@@ -156,8 +156,21 @@ def test_a_true_shift_is_accepted():
 def test_a_stuck_sensor_is_flagged_but_not_one_that_rests_every_night():
     values = NOISY.copy()
     values[600:630] = values[600]
-    assert set(flags_in(values).items()) == {(step, Fault.STUCK) for step in range(607, 630)}
+    assert set(flags_in(values).items()) == {(step, Fault.STUCK) for step in range(608, 630)}
     assert not [step for step in flags_in((NOISY - 20).clip(0)) if step > 150]
+
+
+def test_a_coarse_sensor_may_settle_on_one_value_for_as_long_as_would_be_a_freeze_in_mid_stride():
+    lively = np.round(NOISY[:700] * 3)
+    middle = 650 + np.abs(lively[650:] - np.median(lively)).argmin()
+    settling = lively[middle] + np.arange(5).repeat([3, 5, 8, 10, 27])
+    assert flags_in(np.r_[lively[:middle], settling]) == {}
+    assert set(flags_in(np.r_[lively[:middle], [lively[middle]] * 20]).values()) == {Fault.STUCK}
+
+
+def test_a_set_point_is_believed_once_it_has_held_for_as_long_before():
+    flags = flags_in(np.tile([16.0, 19.5, 22.0, 19.5], 8).repeat(150))
+    assert max(flags, default=0) < 600
 
 
 def test_a_reading_outside_its_range_is_flagged_however_long_it_lasts():

@@ -15,6 +15,7 @@ WATCH = np.dtype(
         ("previous", "f8"),
         ("repeats", "f4"),
         ("usual_repeats", "f4", 2),  # in the middle of its range, and at either end, where many sensors rest
+        ("stillness", "f4"),  # the share of repeats among its last few readings, before this run of them
         ("resting", "f8"),
         ("overslept", "f4"),  # how far it has strayed from its daily round in this rest, all told
         ("usual_overslept", "f4"),

@@ -7,17 +7,23 @@ from fieldglass.filling.columns import Columns
 from fieldglass.filling.faults import SETTLING
 from fieldglass.times import DAY
 
-_FEWEST_REPEATS, _REPEATS_MARGIN, _COARSE, _RESTING_MARGIN = 6, 0.7, 40, 8
+_REPEATS_MARGIN, _RESTING_MARGIN, _REPEATS_FADING, _STILLNESS_FADING = 3, 8, 0.9995, 0.95
+_HABIT_GROWTH, _HABIT_STEP, _MOSTLY_STILL = 1.15, 2, 0.93
 _KNOWS_ITS_RUNS, _KNOWS_ITS_ROUND, _KNOWS_ITS_ROUND_US = 10 * SETTLING, 1500, 14 * DAY
 _ON_ITS_ROUND, _OFF_ITS_ROUND, _LEAST_OVERSLEPT = 0.002, 0.02, 0.3  # in shares of its range
-_OVERSLEPT_MARGIN, _OVERSLEPT_FADING, _REPEATS_FADING = 3, 0.9998, 0.99975
+_OVERSLEPT_MARGIN, _OVERSLEPT_FADING = 3, 0.9998
 
 
 def find(watch: Columns, values: Array, off_round: Array, is_at_an_end: Array, seen: Array, period_us: Array) -> Array:
     """It counts repeats, so call it once a step. `is_at_an_end` is of the previous reading."""
     spoke, repeats = values == values, values == watch["previous"]
     is_at_an_end = is_at_an_end | (watch["previous"] == watch["resting"])  # which holds after a fault moves the end
-    allowed = _allowed_repeats(watch, np.flatnonzero(spoke & ~repeats & (watch["repeats"] > 0)), is_at_an_end, seen)
+    allowed, changes = _allowed_repeats(watch, is_at_an_end), spoke & ~repeats
+    if len(ended := np.flatnonzero(changes & (watch["repeats"] > 0))):
+        _learn_runs(watch, ended, is_at_an_end[ended], seen[ended])
+    # These fade with each change and not with time, or a habit of long runs would be gone before the next one.
+    watch["stillness"] *= np.where(changes, _STILLNESS_FADING, 1)
+    watch["usual_repeats"][:, 0] *= np.where(changes, _REPEATS_FADING, 1)
     knows_round = (seen > _KNOWS_ITS_ROUND) & (seen * period_us > _KNOWS_ITS_ROUND_US)
     is_stuck = np.zeros(len(values), bool)
     if len(resting := np.flatnonzero(spoke & (repeats & is_at_an_end | (watch["overslept"] > 0)))):
@@ -29,21 +35,24 @@ def find(watch: Columns, values: Array, off_round: Array, is_at_an_end: Array, s
     return np.asarray(is_stuck & (watch["lasting_miss"] > 0))
 
 
-def _allowed_repeats(watch: Columns, ended: Array, is_at_an_end: Array, seen: Array) -> Array:
-    """Learns from the runs that have `ended`, too."""
-    usual = watch["usual_repeats"]
-    allowed = _FEWEST_REPEATS * (1 + np.sqrt(np.minimum(usual[:, 0] / 4, 1)))  # twice that, if it repeats at all often
-    margin = _REPEATS_MARGIN + usual[:, 0] / _COARSE  # the longer a coarse sensor's runs, the more they vary
-    allowed += np.maximum(margin * usual[:, 0], is_at_an_end * _RESTING_MARGIN * usual[:, 1])
-    if len(ended):
-        # A habit must come to pass for normal, and a fault must not: so a flagged run raises the bar only a little.
-        place, run = (ended, is_at_an_end[ended].astype(int)), watch["repeats"][ended]
-        is_habit = (run <= allowed[ended]) | is_at_an_end[ended] | (seen[ended] < _KNOWS_ITS_RUNS)
-        usual[place] = np.maximum(usual[place], np.where(is_habit, run, 1.2 * usual[place] + 0.5))
-        rested = ended[is_at_an_end[ended] & (run >= usual[ended, 1] / 2)]
-        watch["resting"][rested] = watch["previous"][rested]
-    usual[:, 0] *= _REPEATS_FADING
-    return np.asarray(allowed)
+def _allowed_repeats(watch: Columns, is_at_an_end: Array) -> Array:
+    """A coarse sensor that is settling may hold one value for hours. One that was lively a moment ago does not."""
+    in_the_middle, at_rest = watch["usual_repeats"].T
+    allowed = _REPEATS_MARGIN * ((4 + in_the_middle) / (1.05 - watch["stillness"])) ** 0.7
+    allowed = np.maximum(allowed, 2 * watch["stillness"] * in_the_middle)  # for a set point, which holds for days
+    return np.asarray(np.maximum(allowed, is_at_an_end * _RESTING_MARGIN * (at_rest + 1)))
+
+
+def _learn_runs(watch: Columns, who: Array, was_resting: Array, seen: Array) -> None:
+    """A habit must come to pass for normal, and a fault must not: so most runs raise the bar only a little."""
+    usual, place = watch["usual_repeats"], (who, was_resting.astype(int))
+    run, stillness = watch["repeats"][who], watch["stillness"][who]
+    is_habit = was_resting | (seen < _KNOWS_ITS_RUNS) | (stillness > _MOSTLY_STILL)
+    raised = np.where(is_habit, run, np.minimum(run, _HABIT_GROWTH * usual[place] + _HABIT_STEP))
+    usual[place] = np.maximum(usual[place], raised)
+    rested = who[was_resting & (run >= usual[who, 1] / 2)]
+    watch["resting"][rested] = watch["previous"][rested]
+    watch["stillness"][who] = 1 - (1 - stillness) * _STILLNESS_FADING**run
 
 
 def _oversleeps(watch: Columns, who: Array, still_rests: Array, off_round: Array, knows_round: Array) -> Array:
