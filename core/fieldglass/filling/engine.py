@@ -186,7 +186,7 @@ class Engine:
         moves = course.follow(so_far, *course.views_of(now.lesson, found, values), spread)
         self.board.suspicion[now.who] = drifts.suspicion(moves, watch, spread)
         alibis = drifts.alibi(now.lesson, self.board.suspicion, now.who)
-        alibis[drifts.is_homing(moves, watch, values, spread)] = np.inf
+        alibis[drifts.is_homing(moves, watch, values, spread)] = np.inf  # the best alibi of all
         return drifts.settle(so_far, moves, drifts.signs_of(moves, watch, values, spread, alibis), alibis)
 
     def _report(self, now: _Round, forecast: _Forecast, steps: Array) -> None:

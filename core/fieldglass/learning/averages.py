@@ -1,4 +1,4 @@
-"""The fading averages that the engine keeps step by step, for a whole history at once."""
+"""Averages over a whole history at once, the fading ones that the engine keeps step by step among them."""
 
 import numpy as np
 

@@ -1,6 +1,5 @@
 """What a field trial found, as a table, a plot and a recommendation."""
 
-import csv
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +10,7 @@ from matplotlib.figure import Figure
 
 from fieldglass.link.packets import CHUNK_OVERHEAD
 from fieldglass.link.trial import Run
+from fieldglass.tables.writing import write_csv
 
 _MOST_LOSS, _LEAST_MARGIN_DB = 0.2, 5  # the margin is for rain, leaves and a mast that sways
 
@@ -56,8 +56,8 @@ def recommend(findings: Sequence[Finding]) -> Finding | None:
 
 def write_report(findings: Sequence[Finding], title: str, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    with (folder / "trial.csv").open("w", newline="") as file:
-        csv.writer(file).writerows([Finding._fields, *findings])
+    rows = (["" if figure is None else str(figure) for figure in finding] for finding in findings)
+    write_csv(folder / "trial.csv", [Finding._fields, *rows])
 
     best, factors = recommend(findings), [finding.spreading_factor for finding in findings]
     figure = Figure(figsize=(9, 6), layout="constrained")
