@@ -47,7 +47,7 @@ _LETS_GO_BELOW, _STILL_PARTED, _LONGEST_DRIFT, _WORSENS_BY = 2, 0.6, 48, 0.7
 _LEAST_MOVE, _PARTING_IN_SLACKS = 0.25, 12
 _MOTIVE_PER_SPREAD, _FROZEN_REPEATS, _FROZEN_MOTIVE = 2, 3, 4
 _FULL_LEANING, _CLEAR_LEAD = 0.25, 2
-_PRECEDENT_MARGIN, _PRECEDENT_FADING, _FAR_FROM_HOME = 1.2, 0.9999, 2.5
+_PRECEDENT_MARGIN, _PRECEDENT_FADING, _BEYOND_DOUBT, _FAR_FROM_HOME = 1.2, 0.9999, 6, 2.5
 _CAUTION_AT_FIRST, _CAUTION_FADES_IN = 8, 1500
 
 
@@ -100,14 +100,15 @@ def settle(course: Columns, moves: Moves, signs: Array, alibis: Array) -> Array:
     parting = np.minimum(named.move, named.own_fault) / (_LEAST_MOVE + (_PARTING_IN_SLACKS + caution) * named.slack)
     distance, lasted = np.abs(moves.now[UNEXPLAINED]), course["drifting"].copy()
     was_drifting = lasted > 0
-    strays = (excess > 0) & (alibis < _CLEAR_LEAD) & (distance > _PRECEDENT_MARGIN * course["precedent"])
+    is_unheard_of = distance > _PRECEDENT_MARGIN * course["precedent"]
+    strays = (excess > np.where(is_unheard_of, 0, _BEYOND_DOUBT)) & (alibis < _CLEAR_LEAD)
     parts = (parting > 1) & (alibis < 1 / _CLEAR_LEAD)
     goes_on = (excess > -_LETS_GO_BELOW) | (parting > _STILL_PARTED)
     is_drifting = moves.counts & np.where(was_drifting, goes_on, (named.move > _LEAST_MOVE) & (strays | parts))
 
     np.copyto(course["drifting"], is_drifting * (lasted + 1), where=moves.counts)
     start_anew(course, course["drifting"] >= _LONGEST_DRIFT)
-    # An excursion that fades by itself, or stays, may well have been real, so its like is not flagged again soon.
+    # An excursion that fades by itself, or stays, may well have been real, so its like needs more evidence.
     course["furthest"] = np.maximum(was_drifting * course["furthest"], distance)
     has_ended = was_drifting & (course["drifting"] == 0)
     course["precedent"] = np.maximum(_PRECEDENT_FADING * course["precedent"], has_ended * course["furthest"])

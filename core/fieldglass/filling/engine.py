@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fieldglass.arrays import Array, lengthened
-from fieldglass.filling import clues, course, drifts, familiar, faults, freezes, general, lessons, spikes
+from fieldglass.filling import clues, course, drifts, familiar, faults, freezes, general, lessons, spikes, standing
 from fieldglass.filling.clues import NOBODY, Board, Clues
 from fieldglass.filling.columns import Columns
 from fieldglass.filling.lessons import Lessons
@@ -53,6 +53,7 @@ class Engine:
             ("past", clues.PAST),
             ("watch", faults.WATCH),
             ("course", course.COURSE),
+            ("standing", standing.STANDING),
             ("outputs", "f4", len(general.QUANTILES)),
             ("state", "f4", 2 * general_lstm.contract(FillerContract).units),
             ("site_state", "f4", 2 * lessons.LSTM_UNITS),
@@ -84,7 +85,9 @@ class Engine:
         present = (who != NOBODY) & only
         new, who, old = taught.renumbered(who)[present], who[present], self.learnt.lessons[who[present]]
         self.learnt.lessons[who], self.learnt.weights[who] = new, taught.weights[present]
-        course.start_anew(self.sensors["course"], who[(new["level_weights"] != old["level_weights"]).any(axis=1)])
+        refitted = who[(new["level_weights"] != old["level_weights"]).any(axis=1)]
+        course.start_anew(self.sensors["course"], refitted)
+        standing.start_anew(self.sensors["standing"], refitted)
         moved = (new["neighbours"] != old["neighbours"]).any(axis=1)
         clues.meet(self.sensors["past"], who[moved], self.board, new["neighbours"][moved])
 
@@ -105,6 +108,7 @@ class Engine:
 
         steps["taken"] = values == values
         self._report(now, forecast, steps)
+        self._try_out(now, values, forecast.clues)
         familiar.widen(watch["familiar"], values, at_once=follows_leap)
         now.sensors["last_miss"] = np.where(steps["taken"], values - track["last"] - forecast.ridge, 0)
         now.sensors["site_state"] = forecast.site_state
@@ -151,6 +155,7 @@ class Engine:
                 misses, state = self._site_lstm(now.who, lessons.lstm_inputs(now.lesson, raw), state)
                 corrected = lessons.within_room(ridge + misses * lessons.usual_miss(now.lesson, found.age), found)
                 change = np.where(method == Method.SENSOR_LSTM, corrected, ridge)
+            change = change * np.where(now.is_learnt, standing.trust(now.sensors["standing"], situation, found.age), 1)
         return _Forecast(found, posts, situation, method, ridge, change, state)
 
     @staticmethod
@@ -199,6 +204,12 @@ class Engine:
         steps["lowest"], steps["highest"] = steps["base"] + found.room.T
         steps["whole"], steps["is_learnt"] = ~now.sensors["fractional"], now.is_learnt
         steps["has_base"], steps["never_negative"] = now.sensors["track"]["seen"] > 0, steps["lowest"] > -1e-9
+
+    def _try_out(self, now: _Round, values: Array, found: Clues) -> None:
+        is_due = now.is_learnt & (values == values) & (now.sensors["track"]["seen"] % standing.TRIAL_STEPS == 0)
+        if len(due := np.flatnonzero(is_due)):
+            ridge, gap_miss = self.learnt.weights["ridge"][now.who[due]], now.lesson["gap_miss"][due]
+            standing.try_out(now.sensors["standing"], due, ridge, gap_miss, found, values - found.origin)
 
     def _take_in(self, now: _Round, values: Array, found: Clues, posts: Array) -> None:
         sensors, levels = now.sensors, values - now.sensors["past"]["origin"]

@@ -120,7 +120,7 @@ def ridge_change(weights: Array, clues: Clues) -> Array:
 
 def usual_miss(lesson: Array, age: Array) -> Array:
     """It grows with the gap's age, from a single step's to a long gap's."""
-    return np.asarray(lesson["step_miss"] + (lesson["gap_miss"] - lesson["step_miss"]) * _depth(age))
+    return np.asarray(lesson["step_miss"] + (lesson["gap_miss"] - lesson["step_miss"]) * depth(age))
 
 
 def expected_miss(lesson: Array, clues: Clues, recent_miss: Array) -> Array:
@@ -128,9 +128,9 @@ def expected_miss(lesson: Array, clues: Clues, recent_miss: Array) -> Array:
 
     Its latest misses say most about a gap's first steps, and the season's unrest about the later ones.
     """
-    lately, depth = 0.05 + recent_miss / (lesson["step_miss"] + 1e-30), _depth(clues.age)
+    lately, deep = 0.05 + recent_miss / (lesson["step_miss"] + 1e-30), depth(clues.age)
     season = np.where(lesson["unrest"] > 0, (clues.unrest / (lesson["unrest"] + 1e-30)).clip(0.7, 3), 1)
-    return np.asarray(usual_miss(lesson, clues.age) * lately ** (0.7 - 0.5 * depth) * season ** (0.7 * depth))
+    return np.asarray(usual_miss(lesson, clues.age) * lately ** (0.7 - 0.5 * deep) * season ** (0.7 * deep))
 
 
 def raw_lstm_inputs(clues: Clues, change: Array, last_miss: Array) -> Array:
@@ -148,6 +148,6 @@ def lstm_inputs(lesson: Array, raw: Array) -> Array:
     return np.asarray(np.arcsinh((raw - lesson["input_centres"]) / (lesson["input_spreads"] + 1e-30)).clip(-6, 6) / 2)
 
 
-def _depth(age: Array) -> Array:
+def depth(age: Array) -> Array:
     """Into a gap: 0 at its first step, and 1 from its twentieth."""
     return np.asarray(np.minimum(np.log(age, dtype=np.float32) / 3, 1))

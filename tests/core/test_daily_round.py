@@ -1,4 +1,4 @@
-"""Faults of sensors that have a daily round and no neighbours, over months of hourly readings."""
+"""Sensors that have a daily round and no neighbours, over weeks and months of readings."""
 
 import numpy as np
 import pytest
@@ -59,8 +59,8 @@ def test_a_true_shift_is_not_taken_for_a_drift():
 
 def test_a_dip_like_one_that_ended_by_itself_is_not_flagged_again():
     first, second = (np.interp(HOURS - start, [0, 25, 50], [0, TEMPERATURE.std(), 0]) for start in (2000, 3000))
-    assert {hour // 100 for hour in flags_in(TEMPERATURE - 6 * second)} == {30}
-    assert {hour // 100 for hour in flags_in(TEMPERATURE - 8 * first - 6 * second)} == {20}
+    assert {hour // 100 for hour in flags_in(TEMPERATURE - 4 * second)} == {30}
+    assert {hour // 100 for hour in flags_in(TEMPERATURE - 8 * first - 4 * second)} == {20}
 
 
 def test_the_slow_way_back_from_a_true_shift_is_no_drift():
@@ -72,3 +72,22 @@ def test_a_lone_sensor_that_levels_off_is_believed_sooner_than_one_that_goes_on(
     ramp = (HOURS - 3000).clip(0) * 0.2 * TEMPERATURE.std()
     levels_off, goes_on = (flags_in(TEMPERATURE + ramp.clip(max=ramp[end])) for end in (3025, 3080))
     assert 0 < len(levels_off) < 0.8 * len(goes_on)
+
+
+def test_a_blatant_drift_is_flagged_even_after_a_larger_one_that_lasted():
+    lasting = np.interp(HOURS, [2000, 2040], [0, 12 * TEMPERATURE.std()]) * (HOURS < 2150)
+    blatant = np.interp(HOURS, [3000, 3030], [0, -8 * TEMPERATURE.std()]) * (HOURS < 3030)
+    assert 30 in {hour // 100 for hour in flags_in(TEMPERATURE + lasting + blatant)}
+
+
+def test_a_model_of_sunny_days_stops_drawing_them_once_the_days_are_dull():
+    values, hidden = (
+        np.where(HOURS < 2000, 15 + 8 * np.sin(HOURS * np.pi / 48), 15) + TEMPERATURE / 20,
+        (HOURS > 2400) & (HOURS % 100 < 30),
+    )
+    grid = Grid(["sensor"], 20_000 * DAY + HOURS * DAY // 96, DAY // 96, np.where(hidden, np.nan, values)[:, None])
+    found = fill_grid(grid, Plan(live=True, train_until_us=grid.times_us[1999]), Runner.load("general-lstm"))
+    fills = found[(found["kind"] == Kind.FILLED) & (found["time"] % 100 >= 20)]
+    held = values[fills["time"] // 100 * 100 - 1]
+    errors = [np.abs(filled - values[fills["time"]]).mean() for filled in (fills["value"], held)]
+    assert len(fills) == 120 and errors[0] < 1.02 * errors[1]
