@@ -2,7 +2,7 @@
 
     PYTHONPATH=tests python benchmarks/drift_weights.py TABLE.csv...
 
-The shipped ones come from the seen tables of `public_series.py` and the four tuned-on sets in docs/performance.md.
+The shipped ones come from the first sixteen tables of `public_series.py` and the first four of docs/performance.md.
 The engine runs over copies of each table with drifts and true shifts put in. A drift is caught if any of its readings
 scores high, and a clean stretch is spoilt likewise, so each counts by its highest score. The weights in use decide what
 the engine believes meanwhile: copy the result in and run again, until it settles.

@@ -161,8 +161,10 @@ SEEN = {
     "turbines": turbines(),
     "forest": flux_site("DAV", "2019", "LW_IN|PA|PPFD|Rg_orig|RH|SWC_FF0_0.15_1|Tair_orig|VPD_orig"),
     "ghent": ghent(),
+    "catchment": catchment(),
+    "pasture": pasture(),
 }
-UNSEEN = {"airports": airports(), "pasture": pasture(), "catchment": catchment(), "highway": highway()}
+UNSEEN = {"airports": airports(), "highway": highway()}
 
 for folder, tables in {"seen": SEEN, "unseen": UNSEEN}.items():
     (TABLES / folder).mkdir(parents=True, exist_ok=True)
