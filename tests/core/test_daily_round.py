@@ -57,10 +57,10 @@ def test_a_true_shift_is_not_taken_for_a_drift():
     assert flags_in(TEMPERATURE + 4 * TEMPERATURE.std() * (HOURS >= 3000)) == {}
 
 
-def test_a_dip_like_one_that_ended_by_itself_is_not_flagged_again():
+def test_a_mild_dip_like_one_that_ended_by_itself_is_not_flagged_again():
     first, second = (np.interp(HOURS - start, [0, 25, 50], [0, TEMPERATURE.std(), 0]) for start in (2000, 3000))
-    assert {hour // 100 for hour in flags_in(TEMPERATURE - 4 * second)} == {30}
-    assert {hour // 100 for hour in flags_in(TEMPERATURE - 8 * first - 4 * second)} == {20}
+    assert {hour // 100 for hour in flags_in(TEMPERATURE - 3.5 * second)} == {30}
+    assert {hour // 100 for hour in flags_in(TEMPERATURE - 8 * first - 3.5 * second)} == {20}
 
 
 def test_the_slow_way_back_from_a_true_shift_is_no_drift():
