@@ -1,5 +1,6 @@
 """Trains a site model: a ridge and an LSTM for each sensor, exported as one graph."""
 
+import os
 import time
 from collections.abc import Iterable
 
@@ -22,6 +23,7 @@ _STEPS_CHECKED = 12
 def train_site(
     grids: Iterable[Grid], general_lstm: Runner, steps: int = USUAL_STEPS, seed: int = 0, effort: Effort = THOROUGH
 ) -> TrainedModel:
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")  # operations this small are quicker side by side than split
     started, tutor = time.monotonic(), LstmTutor(steps, seed)
     learnt = learn(grids, general_lstm, tutor, seed, effort)
     if not learnt.names:

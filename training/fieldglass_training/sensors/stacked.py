@@ -34,9 +34,9 @@ class StackedLstms(keras.Model):  # type: ignore[misc]
 
     def call(self, windows: Tensor, training: bool = False) -> Tensor:
         hidden = cell = ops.zeros((windows.shape[0], windows.shape[2], self.head.shape[1]))
-        states = []
-        for inputs in ops.unstack(windows, axis=1):
-            hidden, cell = _cell(ops.concatenate([inputs, hidden], axis=-1) @ self.kernel + self.bias, cell)
+        states, (given, recurrent) = [], ops.split(self.kernel, [windows.shape[-1]], axis=1)
+        for inputs in ops.unstack(windows, axis=1):  # the inputs' part waits for no state, so another core can do it
+            hidden, cell = _cell(inputs @ given + self.bias + hidden @ recurrent, cell)
             states.append(hidden)
         return ops.einsum("stwu,suo->stwo", self._dropout(ops.stack(states, 1), training=training), self.head)
 

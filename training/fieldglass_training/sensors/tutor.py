@@ -15,7 +15,7 @@ from fieldglass_training.sensors.stacked import StackedLstms, Tensor
 
 log = logging.getLogger(__name__)
 
-_WINDOW, _WARM_UP = 48, 6
+_WINDOW, _WARM_UP = 32, 4
 _BATCH, _TRIAL_WINDOWS = 16, 128
 _RATE, _DECAY, _SEASONS = 0.01, 0.1, 0.15
 _TRIALS, _STEPS_PER_NOTE = 20, 300
