@@ -7,8 +7,8 @@ from scipy.signal import lfilter
 from fieldglass.filling.batch import Plan, fill_grid
 from fieldglass.filling.grid import Grid
 from fieldglass.models.runner import Runner
-from fieldglass.readings.records import Fault, Kind
-from fieldglass.times import DAY
+from fieldglass.readings.records import Fault, Kind, Method
+from fieldglass.times import DAY, SECOND
 
 HOURS = np.arange(3600)
 RNG = np.random.default_rng(0)
@@ -80,14 +80,31 @@ def test_a_blatant_drift_is_flagged_even_after_a_larger_one_that_lasted():
     assert 30 in {hour // 100 for hour in flags_in(TEMPERATURE + lasting + blatant)}
 
 
-def test_a_model_of_sunny_days_stops_drawing_them_once_the_days_are_dull():
-    values, hidden = (
-        np.where(HOURS < 2000, 15 + 8 * np.sin(HOURS * np.pi / 48), 15) + TEMPERATURE / 20,
-        (HOURS > 2400) & (HOURS % 100 < 30),
-    )
-    grid = Grid(["sensor"], 20_000 * DAY + HOURS * DAY // 96, DAY // 96, np.where(hidden, np.nan, values)[:, None])
+def live_fills(values, hidden, period_us):
+    """With a model that was learnt from the first 2000 readings."""
+    grid = Grid(["sensor"], 20_000 * DAY + HOURS * period_us, period_us, np.where(hidden, np.nan, values)[:, None])
     found = fill_grid(grid, Plan(live=True, train_until_us=grid.times_us[1999]), Runner.load("general-lstm"))
-    fills = found[(found["kind"] == Kind.FILLED) & (found["time"] % 100 >= 20)]
+    return found[found["kind"] == Kind.FILLED]
+
+
+def test_a_model_of_sunny_days_stops_drawing_them_once_the_days_are_dull():
+    values = np.where(HOURS < 2000, 15 + 8 * np.sin(HOURS * np.pi / 48), 15) + TEMPERATURE / 20
+    fills = live_fills(values, (HOURS >= 2400) & (HOURS % 100 < 30), DAY // 96)
+    fills = fills[fills["time"] % 100 >= 20]
     held = values[fills["time"] // 100 * 100 - 1]
     errors = [np.abs(filled - values[fills["time"]]).mean() for filled in (fills["value"], held)]
     assert len(fills) == 120 and errors[0] < 1.02 * errors[1]
+    is_held = fills["value"] == held
+    assert is_held.any() and np.array_equal(fills["note"] == Method.LAST_VALUE, is_held)
+
+
+@pytest.mark.parametrize("change", [1 / 3, 3])
+def test_intervals_keep_their_coverage_when_the_weather_turns_calmer_or_wilder(change):
+    covered = []
+    for seed in range(4):
+        gusts = np.random.default_rng(seed).normal(0, np.where(HOURS < 2000, 1, change))
+        values = lfilter([1], [1, -0.9], gusts)
+        fills = live_fills(values, (HOURS > 2800) & (HOURS % 80 < 24), 10 * SECOND)
+        miss = values[fills["time"]] - fills["value"]
+        covered += [*(-fills["below"] <= miss) & (miss <= fills["above"])]
+    assert 0.85 < np.mean(covered) < 0.95

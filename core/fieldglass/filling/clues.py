@@ -66,6 +66,9 @@ class Clues(NamedTuple):
     unrest: Array
     """How far from its daily round the sensor has been for the last few hundred readings; 0 if it has no round."""
 
+    def of(self, sensors: Array | int) -> "Clues":
+        return Clues(*(clue[sensors] for clue in self))
+
 
 class Board:
     """Where each sensor posts its level for its neighbours. The last row belongs to NOBODY."""
@@ -138,6 +141,11 @@ def remember(past: Columns, clues: Clues, posts: Array, levels: Array) -> None:
     )
     np.copyto(past["recent"], np.array([levels, base]).T, where=spoke)
     np.copyto(past["anchor"], clues.surroundings, where=spoke)
+
+
+def aged(terms: Array, steps: int) -> Array:
+    """Those of a gap's first step as they will be so many steps on, were the surroundings to stand still."""
+    return np.column_stack([terms[:, :-1], terms[:, -1] * steps])
 
 
 def meet(past: Columns, who: Array, board: Board, neighbours: Array) -> None:

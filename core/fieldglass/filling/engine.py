@@ -8,7 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from fieldglass.arrays import Array, lengthened
-from fieldglass.filling import clues, course, drifts, familiar, faults, freezes, general, lessons, spikes, standing
+from fieldglass.filling import (
+    clues,
+    course,
+    drifts,
+    familiar,
+    faults,
+    freezes,
+    general,
+    lessons,
+    spikes,
+    standing,
+    trials,
+)
 from fieldglass.filling.clues import NOBODY, Board, Clues
 from fieldglass.filling.columns import Columns
 from fieldglass.filling.lessons import Lessons
@@ -38,6 +50,7 @@ class _Forecast(NamedTuple):
     clues: Clues
     posts: Array
     situation: Array
+    depth: Array
     method: Array
     ridge: Array
     change: Array
@@ -53,6 +66,7 @@ class Engine:
             ("past", clues.PAST),
             ("watch", faults.WATCH),
             ("course", course.COURSE),
+            ("trial", trials.TRIAL),
             ("standing", standing.STANDING),
             ("outputs", "f4", len(general.QUANTILES)),
             ("state", "f4", 2 * general_lstm.contract(FillerContract).units),
@@ -85,9 +99,9 @@ class Engine:
         present = (who != NOBODY) & only
         new, who, old = taught.renumbered(who)[present], who[present], self.learnt.lessons[who[present]]
         self.learnt.lessons[who], self.learnt.weights[who] = new, taught.weights[present]
-        refitted = who[(new["level_weights"] != old["level_weights"]).any(axis=1)]
-        course.start_anew(self.sensors["course"], refitted)
-        standing.start_anew(self.sensors["standing"], refitted)
+        course.start_anew(self.sensors["course"], who[(new["level_weights"] != old["level_weights"]).any(axis=1)])
+        standing.pardon(self.sensors["standing"], refitted := who[new["gap_miss"] != old["gap_miss"]])
+        self.sensors["trial"]["is_open"][refitted] = False
         moved = (new["neighbours"] != old["neighbours"]).any(axis=1)
         clues.meet(self.sensors["past"], who[moved], self.board, new["neighbours"][moved])
 
@@ -108,7 +122,7 @@ class Engine:
 
         steps["taken"] = values == values
         self._report(now, forecast, steps)
-        self._try_out(now, values, forecast.clues)
+        self._keep_score(now, values, forecast.clues, steps)
         familiar.widen(watch["familiar"], values, at_once=follows_leap)
         now.sensors["last_miss"] = np.where(steps["taken"], values - track["last"] - forecast.ridge, 0)
         now.sensors["site_state"] = forecast.site_state
@@ -144,7 +158,7 @@ class Engine:
 
     def _forecast(self, now: _Round, values: Array) -> _Forecast:
         (found, posts), state = self._clues(now, values), now.sensors["site_state"]
-        situation = lessons.situation_of(found)
+        situation, depth = lessons.situation_of(found.age, found.support), lessons.depth_of(found.age)
         method = now.is_learnt * now.lesson["methods"][np.arange(len(situation)), situation]
         change = ridge = lessons.within_room(now.quantiles[:, 1], found)
         if now.is_learnt.any():
@@ -153,10 +167,11 @@ class Engine:
             if self._site_lstm:
                 raw = lessons.raw_lstm_inputs(found, ridge, now.sensors["last_miss"])
                 misses, state = self._site_lstm(now.who, lessons.lstm_inputs(now.lesson, raw), state)
-                corrected = lessons.within_room(ridge + misses * lessons.usual_miss(now.lesson, found.age), found)
+                corrected = lessons.within_room(ridge + misses * lessons.usual_miss(now.lesson, depth), found)
                 change = np.where(method == Method.SENSOR_LSTM, corrected, ridge)
-            change = change * np.where(now.is_learnt, standing.trust(now.sensors["standing"], situation, found.age), 1)
-        return _Forecast(found, posts, situation, method, ridge, change, state)
+            trust = np.where(now.is_learnt, standing.trust(now.sensors["standing"], situation, depth), 1)
+            change, method[trust == 0] = change * trust, Method.LAST_VALUE
+        return _Forecast(found, posts, situation, depth, method, ridge, change, state)
 
     @staticmethod
     def _screen(now: _Round, values: Array, regular: Array) -> Array:
@@ -197,7 +212,8 @@ class Engine:
     def _report(self, now: _Round, forecast: _Forecast, steps: Array) -> None:
         found, (low, middle, high) = forecast.clues, now.quantiles.T
         reach = now.lesson["reaches"][np.arange(len(steps)), forecast.situation]
-        reach = reach * lessons.expected_miss(now.lesson, found, now.sensors["watch"]["recent_miss"])
+        reach *= lessons.expected_miss(now.lesson, forecast.depth, found.unrest, now.sensors["watch"]["recent_miss"])
+        reach *= standing.stretch(now.sensors["standing"], forecast.situation, forecast.depth)
         steps["situation"], steps["method"] = forecast.situation, forecast.method
         steps["estimate"], steps["period_s"] = steps["base"] + forecast.change, now.beat.period_us / SECOND
         steps["below"], steps["above"] = np.where(now.is_learnt, reach, (middle - low, high - middle))
@@ -205,11 +221,14 @@ class Engine:
         steps["whole"], steps["is_learnt"] = ~now.sensors["fractional"], now.is_learnt
         steps["has_base"], steps["never_negative"] = now.sensors["track"]["seen"] > 0, steps["lowest"] > -1e-9
 
-    def _try_out(self, now: _Round, values: Array, found: Clues) -> None:
-        is_due = now.is_learnt & (values == values) & (now.sensors["track"]["seen"] % standing.TRIAL_STEPS == 0)
-        if len(due := np.flatnonzero(is_due)):
-            ridge, gap_miss = self.learnt.weights["ridge"][now.who[due]], now.lesson["gap_miss"][due]
-            standing.try_out(now.sensors["standing"], due, ridge, gap_miss, found, values - found.origin)
+    def _keep_score(self, now: _Round, values: Array, found: Clues, steps: Array) -> None:
+        record, values = now.sensors["standing"], np.where(now.is_learnt & (found.age == 1), values, np.nan)
+        standing.note_step(record, values - steps["estimate"], steps["above"])
+        if len(due := np.flatnonzero(now.is_learnt & trials.is_due(now.beat))):
+            found, ridge = found.of(due), self.learnt.weights["ridge"][now.who[due, None], trials.SITUATIONS]
+            reaches = trials.reaches_of(now.lesson[due], found.unrest, now.sensors["watch"]["recent_miss"][due])
+            outcome = trials.turn(now.sensors["trial"], due, ridge, found, values[due] - found.origin, reaches)
+            standing.note_gaps(record, outcome, now.lesson["gap_miss"])
 
     def _take_in(self, now: _Round, values: Array, found: Clues, posts: Array) -> None:
         sensors, levels = now.sensors, values - now.sensors["past"]["origin"]

@@ -20,7 +20,7 @@ class Hindsight(NamedTuple):
     terms: Array
     situation: Array
     reach: Array
-    """As sure near the gap's end as near its start."""
+    """As sure near the gap's end as near its start. Alone, it is less sure the more the forecast bends."""
 
 
 def gap_ends(steps: Array) -> Array:
@@ -43,8 +43,10 @@ def hindsight(steps: Array, longest: int) -> Hindsight:
     firsts, width, alone = (rows - age[rows] + 1).clip(0), steps["below"] + steps["above"], is_alone(steps["situation"])
     mirrored = np.maximum(ends - age[rows], firsts)
     # Neighbours that spoke in any part of a gap make it a far easier one than an outage of the whole site.
-    situation = (age[ends] > 3) + REVISION_SITUATIONS // 2 * (alone[firsts] & alone[rows] & alone[ends - 1])
-    return Hindsight(rows, ends, np.column_stack(terms), situation, np.minimum(width[rows], width[mirrored]) / 2)
+    all_alone = alone[firsts] & alone[rows] & alone[ends - 1]
+    situation = (age[ends] > 3) + REVISION_SITUATIONS // 2 * all_alone
+    reach = np.hypot(np.minimum(width[rows], width[mirrored]) / 2, all_alone * (terms[-1] - terms[0]))
+    return Hindsight(rows, ends, np.column_stack(terms), situation, reach)
 
 
 def live_fills(steps: Array, longest: int) -> Array:
@@ -81,8 +83,9 @@ def _is_fillable(steps: Array) -> Array:
 
 
 def _fills(steps: Array, values: Array, kind: Kind, below: Array, above: Array) -> Array:
-    values = values.clip(steps["lowest"], steps["highest"])
-    values = np.where(steps["whole"], np.rint(values), values) + 0.0  # the sum turns -0 into 0
+    exact = values.clip(steps["lowest"], steps["highest"])
+    values = np.where(steps["whole"], np.rint(exact), exact) + 0.0  # the sum turns -0 into 0
+    below, above = np.maximum(below + values - exact, 0), np.maximum(above + exact - values, 0)  # its ends stay put
     below = np.where(steps["never_negative"], np.minimum(below, values), below)
     others = {"note": steps["method"], "period_s": steps["period_s"], "below": below, "above": above}
     return records(steps["series"], steps["time"], values, kind=kind, **others)

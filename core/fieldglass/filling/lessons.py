@@ -44,6 +44,7 @@ LESSON = np.dtype(
         ("spike_limit", "f4"),
         ("usual_weights", "f4", 2),  # what its daily and weekly round say of its level, beside `level_weights`
         ("unrest", "f4"),  # the mean of that clue
+        ("trial_reaches", "f4", 2),  # those of the bare ridge in a made-up gap: with neighbours, and alone
     ],
     align=True,
 )
@@ -101,9 +102,9 @@ class Lessons:
         return read
 
 
-def situation_of(clues: Clues) -> Array:
+def situation_of(age: Array | int, support: Array) -> Array:
     """There are other weights for each span of a gap's age, and for when the neighbours are silent too."""
-    return np.asarray(2 * _AGE_EDGES.searchsorted(clues.age, "right") + (clues.support < _ALONE))
+    return np.asarray(2 * _AGE_EDGES.searchsorted(age, "right") + (support < _ALONE))
 
 
 def is_alone(situation: Array) -> Array:
@@ -118,19 +119,19 @@ def ridge_change(weights: Array, clues: Clues) -> Array:
     return within_room(np.einsum("...t,...t->...", weights, clues.terms), clues)
 
 
-def usual_miss(lesson: Array, age: Array) -> Array:
-    """It grows with the gap's age, from a single step's to a long gap's."""
-    return np.asarray(lesson["step_miss"] + (lesson["gap_miss"] - lesson["step_miss"]) * depth(age))
+def usual_miss(lesson: Array, depth: Array) -> Array:
+    """It grows with the gap's depth, from a single step's to a long gap's."""
+    return np.asarray(lesson["step_miss"] + (lesson["gap_miss"] - lesson["step_miss"]) * depth)
 
 
-def expected_miss(lesson: Array, clues: Clues, recent_miss: Array) -> Array:
+def expected_miss(lesson: Array, depth: Array, unrest: Array, recent_miss: Array) -> Array:
     """The usual miss, widened or narrowed by how hard the sensor has been to foretell.
 
     Its latest misses say most about a gap's first steps, and the season's unrest about the later ones.
     """
-    lately, deep = 0.05 + recent_miss / (lesson["step_miss"] + 1e-30), depth(clues.age)
-    season = np.where(lesson["unrest"] > 0, (clues.unrest / (lesson["unrest"] + 1e-30)).clip(0.7, 3), 1)
-    return np.asarray(usual_miss(lesson, clues.age) * lately ** (0.7 - 0.5 * deep) * season ** (0.7 * deep))
+    lately = 0.05 + recent_miss / (lesson["step_miss"] + 1e-30)
+    season = np.where(lesson["unrest"] > 0, (unrest / (lesson["unrest"] + 1e-30)).clip(0.7, 3), 1)
+    return np.asarray(usual_miss(lesson, depth) * lately ** (0.7 - 0.5 * depth) * season ** (0.7 * depth))
 
 
 def raw_lstm_inputs(clues: Clues, change: Array, last_miss: Array) -> Array:
@@ -148,6 +149,6 @@ def lstm_inputs(lesson: Array, raw: Array) -> Array:
     return np.asarray(np.arcsinh((raw - lesson["input_centres"]) / (lesson["input_spreads"] + 1e-30)).clip(-6, 6) / 2)
 
 
-def depth(age: Array) -> Array:
+def depth_of(age: Array | int) -> Array:
     """Into a gap: 0 at its first step, and 1 from its twentieth."""
     return np.asarray(np.minimum(np.log(age, dtype=np.float32) / 3, 1))

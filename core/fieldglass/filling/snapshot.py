@@ -21,8 +21,8 @@ def restore(filler: Filler, saved: Mapping[str, Array], now_s: float) -> None:
     filler.grow(len(saved["sensors"]))
     parts = _fixed_parts(filler)
     if "pace" in saved:
-        for name, part in parts.items():
-            copy_by_name(part, saved[name])
+        for name in parts.keys() & saved.keys():
+            copy_by_name(parts[name], saved[name])
         filler.waiting, filler.open_steps = (
             saved["waiting"],
             copy_by_name(np.zeros(len(saved["open_steps"]), STEP), saved["open_steps"]),
@@ -43,7 +43,8 @@ def _fixed_parts(filler: Filler) -> dict[str, Array]:
         "posts": engine.board.posts,
         "posted_us": engine.board.times_us,
         "neighbours": engine.learnt.lessons["neighbours"],  # whom the anchors refer to
-        "level_weights": engine.learnt.lessons["level_weights"],
+        "level_weights": engine.learnt.lessons["level_weights"],  # by these two, a lesson is known for the same one
+        "gap_miss": engine.learnt.lessons["gap_miss"],
     }
 
 

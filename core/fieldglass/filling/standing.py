@@ -1,4 +1,4 @@
-"""Keeps trying each sensor's ridge on gaps that did not happen, and reins it in while the last value does better.
+"""Holds each lesson to its record in service: forecasts that lose are reined in, and intervals kept at 90%.
 
 A model that was learnt in a sunny week would else go on drawing sunny days through the snow.
 """
@@ -7,49 +7,60 @@ import numpy as np
 
 from fieldglass.arrays import Array
 from fieldglass.filling import lessons
-from fieldglass.filling.clues import SURROUNDINGS, Clues, zero_where_unknown
 from fieldglass.filling.columns import Columns
+from fieldglass.filling.trials import Outcome
 
 STANDING = np.dtype(
     [
-        ("is_on_trial", "?"),
-        ("last", "f4"),  # the level before the made-up gap
-        ("offsets", "f4", 2),  # the part of the forecast that was settled then: with neighbours, and alone
-        ("last_miss", "f4"),  # fading means, at the end of such gaps
-        ("misses", "f4", 2),
+        ("last_miss", "f4"),  # fading means, at the end of made-up gaps
+        ("misses", "f4", 2),  # with neighbours, and alone
         ("doubts", "f4", 2),  # the share of a long gap's forecast that is left out
+        ("step_stretch", "f4"),  # as logarithms
+        ("gap_stretches", "f4", 2),
     ]
 )
-TRIAL_STEPS = 24
+COVERAGE = 0.91  # of a forecast; revising a fill costs its interval a little
 _MEMORY, _BENEFIT_OF_THE_DOUBT, _FAIR_AND_FAILING = 12, 0.1, (0.95, 1.25)
+_STEP_RATE, _GAP_RATE, _MOST_STRETCH = 0.02, 0.22, 1.4
 
 
-def try_out(standing: Columns, who: Array, ridge: Array, gap_miss: Array, clues: Clues, levels: Array) -> None:
-    """Ends one made-up gap and begins the next. `ridge` and `gap_miss` are of `who` alone."""
-    weights = ridge[:, -2:]  # those of the oldest gaps
-    base, level = clues.base[who, None], levels[who, None]
-    surroundings, terms = zero_where_unknown(clues.surroundings[who]), clues.terms[who]
-    news = np.einsum("swt,st->sw", weights[..., :SURROUNDINGS], surroundings)
-    forecast = (standing["offsets"][who] + news).clip(*(base + clues.room[who]).T[..., None])
-    rate = standing["is_on_trial"][who, None] / _MEMORY
-    misses, last_miss = standing["misses"][who], standing["last_miss"][who, None]
-    misses += rate * (np.abs(level - forecast) - misses)
-    last_miss += rate * (np.abs(level - standing["last"][who, None]) - last_miss)
-    shares = misses / (last_miss + _BENEFIT_OF_THE_DOUBT * gap_miss[:, None] + 1e-30)
-    standing["misses"][who], standing["last_miss"][who] = misses, last_miss[:, 0]
-    standing["doubts"][who] = np.interp(shares, _FAIR_AND_FAILING, (0, 1))
-
-    terms[:, -1] *= TRIAL_STEPS  # the trend, carried on to the gap's end
-    standing["offsets"][who] = base + np.einsum("swt,st->sw", weights, terms) - news
-    standing["last"][who], standing["is_on_trial"][who] = base[:, 0], True
-
-
-def trust(standing: Columns, situation: Array, age: Array) -> Array:
+def trust(standing: Columns, situation: Array, depth: Array) -> Array:
     """What the forecast change is multiplied by."""
-    in_company, alone = standing["doubts"].T
-    return np.asarray(1 - np.where(lessons.is_alone(situation), alone, in_company) * lessons.depth(age))
+    return np.asarray(1 - _in(situation, standing["doubts"]) * depth)
 
 
-def start_anew(standing: Columns, who: Array) -> None:
-    for column in standing.values():
-        column[who] = 0
+def stretch(standing: Columns, situation: Array, depth: Array) -> Array:
+    """What an interval's reach is multiplied by."""
+    at_first, deep_in = standing["step_stretch"], _in(situation, standing["gap_stretches"])
+    return np.asarray(np.exp(at_first + (deep_in - at_first) * depth))
+
+
+def note_step(standing: Columns, miss: Array, reach: Array) -> None:
+    """`miss` is NaN where there is no single step to judge."""
+    standing["step_stretch"] = _stretched(standing["step_stretch"], _STEP_RATE * (miss == miss), miss, reach)
+
+
+def note_gaps(standing: Columns, outcome: Outcome, gap_miss: Array) -> None:
+    who, change, forecasts, reaches = outcome
+    stretches, miss = standing["gap_stretches"][who], change[:, None] - forecasts * (1 - standing["doubts"][who])
+    standing["gap_stretches"][who] = _stretched(stretches, _GAP_RATE * (reaches > 0), miss, reaches * np.exp(stretches))
+
+    standing["misses"][who] += (np.abs(change[:, None] - forecasts) - standing["misses"][who]) / _MEMORY
+    standing["last_miss"][who] += (np.abs(change) - standing["last_miss"][who]) / _MEMORY
+    bar = standing["last_miss"][who] + _BENEFIT_OF_THE_DOUBT * gap_miss[who] + 1e-30
+    standing["doubts"][who] = np.interp(standing["misses"][who] / bar[:, None], _FAIR_AND_FAILING, (0, 1))
+
+
+def pardon(standing: Columns, who: Array) -> None:
+    """For a new ridge. The stretches stay, since its reaches come from much the same history."""
+    standing["last_miss"][who] = standing["misses"][who] = standing["doubts"][who] = 0
+
+
+def _stretched(stretches: Array, rate: Array, miss: Array, reach: Array) -> Array:
+    """Far up for a reading outside and a little down for one within, so that it settles at the coverage."""
+    moved = stretches + rate * (COVERAGE - (np.abs(miss) <= reach))
+    return np.asarray(np.minimum(np.maximum(moved, -_MOST_STRETCH), _MOST_STRETCH))
+
+
+def _in(situation: Array, in_company_and_alone: Array) -> Array:
+    return np.where(lessons.is_alone(situation), in_company_and_alone[:, 1], in_company_and_alone[:, 0])

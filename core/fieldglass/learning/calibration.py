@@ -3,28 +3,33 @@
 import numpy as np
 
 from fieldglass.arrays import Array
-from fieldglass.filling import gaps, lessons
+from fieldglass.filling import gaps, lessons, standing, trials
 from fieldglass.filling.clues import LONGEST_AGE
-from fieldglass.filling.lessons import REVISION_SITUATIONS, SITUATIONS
+from fieldglass.filling.lessons import REVISION_SITUATIONS
 from fieldglass.filling.steps import STEP
 from fieldglass.learning.averages import mean_of
 from fieldglass.learning.ridge import robust_ridge
 from fieldglass.learning.scenes import Scene
 
-# A long gap goes wrong in ways that the past has not shown, so 90% to come takes more than 90% of the past.
-_COVERAGES = np.linspace((0.905, 0.905), (0.948, 0.932), SITUATIONS // 2).ravel()
-_REVISED_COVERAGES = 0.91, 0.935, 0.91, 0.935
+_COVERAGE = 0.92  # 90% to come takes more than 90% of the past that was learnt from
+_LIKE_A_TRIAL = 3  # steps
 # Gains over a straight line that earn no trust, and full. A fill alone leans on the daily round, which seasons upset.
 _TRUSTED_GAINS = (-0.01, 0), (-0.1, 0.1), (0.05, 0.55), (0.05, 0.55)
 
 
-def fit_reaches(lesson: Array, scene: Scene, change: Array, recent_miss: Array) -> Array:
+def fit_reaches(lesson: Array, scene: Scene, change: Array, expected: Array) -> Array:
     """Returns the reach of each step."""
-    expected = lessons.expected_miss(lesson, scene.practice.clues, recent_miss) + 1e-30
     misses, situations = (scene.misses(change) / expected)[scene.known], scene.situation[scene.known]
     [reaches] = lesson["reaches"]
-    reaches[scene.taught] = [_reach(misses, situations == one, _COVERAGES[one]) for one in scene.taught]
+    reaches[scene.taught] = [_reach(misses, situations == one, _COVERAGE) for one in scene.taught]
     return np.asarray(reaches[scene.situation] * expected)
+
+
+def fit_trial_reach(lesson: Array, scene: Scene, ridge_change: Array, expected: Array) -> None:
+    is_alike = np.abs(scene.practice.clues.age - trials.AGE) <= _LIKE_A_TRIAL
+    is_alike &= lessons.is_alone(scene.situation) == scene.is_alone
+    misses = (scene.misses(ridge_change) / expected)[scene.known]
+    lesson["trial_reaches"][0, int(scene.is_alone)] = _reach(misses, is_alike[scene.known], standing.COVERAGE)
 
 
 def fit_revision(weights: Array, scene: Scene, change: Array, reach: Array) -> None:
@@ -40,7 +45,7 @@ def fit_revision(weights: Array, scene: Scene, change: Array, reach: Array) -> N
         trust = np.interp(min(lately, ever), _TRUSTED_GAINS[situation], (0, 1))
         weights["revision"][situation] = trusted = gaps.INTERPOLATE + trust * (fitted - gaps.INTERPOLATE)
         left = (np.abs(miss - seen.terms @ trusted) / (seen.reach + 1e-30))[usable]
-        weights["revised_reaches"][situation] = _reach(left, rows[usable], _REVISED_COVERAGES[situation])
+        weights["revised_reaches"][situation] = _reach(left, rows[usable], _COVERAGE)
 
 
 def _hindsight(scene: Scene, change: Array, reach: Array) -> gaps.Hindsight:

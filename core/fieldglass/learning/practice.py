@@ -28,7 +28,7 @@ class Practice:
     """What truly followed the last reading given, or NaN where that is unknown or of no use."""
 
     def of(self, sensor: int) -> "Practice":
-        return Practice(Clues(*(clue[sensor] for clue in self.clues)), self.given[sensor], self.change[sensor])
+        return Practice(self.clues.of(sensor), self.given[sensor], self.change[sensor])
 
 
 def outages(rng: np.random.Generator, shape: tuple[int, ...], share: float) -> Array:

@@ -25,8 +25,9 @@ class Pupil:
         self._practice, self._clues = practice, practice.clues
         self._lesson, self._weights = learnt.lessons[row : row + 1], learnt.weights[row]
         self._scene = scene = Scene.of(practice)
+        self._alone, self._depth = scene.as_if_alone(), lessons.depth_of(self._clues.age)
         self._is_first, self._is_deep = scene.known & (self._clues.age == 1), scene.known & (self._clues.age > _DEEP)
-        self._change_alone = self._fit_ridge(scene.as_if_alone())
+        self._change_alone = self._fit_ridge(self._alone)
         self._fit_ridge(scene)
         self._change = self._ridge_change = self._forecast(self._weights["ridge"], scene)
         misses = scene.misses(self._change)
@@ -41,11 +42,11 @@ class Pupil:
         self._lesson["input_centres"] = centres = sample.mean(axis=0)
         spreads = np.abs(sample - centres).mean(axis=0)
         self._lesson["input_spreads"] = np.where(spreads > 1e-6 * np.abs(centres), spreads, np.inf)
-        unit = lessons.usual_miss(self._lesson, self._clues.age) + 1e-30
+        unit = lessons.usual_miss(self._lesson, self._depth) + 1e-30
         return lessons.lstm_inputs(self._lesson, raw).astype(np.float16), miss / unit
 
     def take_corrections(self, forecast: Array) -> None:
-        scene, corrected = self._scene, self._change + forecast * lessons.usual_miss(self._lesson, self._clues.age)
+        scene, corrected = self._scene, self._change + forecast * lessons.usual_miss(self._lesson, self._depth)
         corrected, methods = lessons.within_room(corrected, self._clues), self._lesson["methods"][0]
         for alone in (0, 1):
             trial = scene.known & scene.is_recent & (scene.situation % 2 == alone)
@@ -59,9 +60,12 @@ class Pupil:
         recent_miss = fading_mean(misses, spikes.RECENT, self._practice.given & self._is_first)
         recent_miss = np.roll(recent_miss, 1, axis=1).clip(0)
         self._lesson["unrest"] = mean_of(self._clues.unrest[self._scene.known])
+        expected = lessons.expected_miss(self._lesson, self._depth, self._clues.unrest, recent_miss) + 1e-30
+        calibration.fit_trial_reach(self._lesson, self._alone, self._change_alone, expected)
+        calibration.fit_trial_reach(self._lesson, self._scene, self._ridge_change, expected)
         # Alone comes first, since the true scene has steps of that kind too, and needs their reaches.
-        for scene, change in (self._scene.as_if_alone(), self._change_alone), (self._scene, self._change):
-            reach = calibration.fit_reaches(self._lesson, scene, change, recent_miss)
+        for scene, change in (self._alone, self._change_alone), (self._scene, self._change):
+            reach = calibration.fit_reaches(self._lesson, scene, change, expected)
             calibration.fit_revision(self._weights, scene, change, reach)
         self._lesson["reaches"][0, self._scene.taught[1:]] *= self._flattery()
         self._lesson["spike_limit"] = limits.spike_limit(self._practice, misses)

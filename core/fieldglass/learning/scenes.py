@@ -30,7 +30,7 @@ class Scene:
         known = practice.change == practice.change
         known_by_now = known.sum(axis=0).cumsum()
         is_recent = np.broadcast_to(known_by_now > (1 - RECENT_SHARE) * known_by_now[-1], known.shape)
-        return cls(practice, lessons.situation_of(practice.clues), known, is_recent)
+        return cls(practice, lessons.situation_of(practice.clues.age, practice.clues.support), known, is_recent)
 
     def as_if_alone(self) -> "Scene":
         """Outages of the whole site are too few to learn from, but any gap is one if the neighbours go unheeded."""
@@ -45,4 +45,4 @@ class Scene:
         return np.asarray(np.abs(self.practice.change - change))
 
     def error(self, change: Array, rows: Array) -> float:
-        return mean_of(self.misses(change)[rows])
+        return mean_of(np.abs(self.practice.change[rows] - change[rows]))
