@@ -266,6 +266,26 @@ def test_lessons_stored_before_a_field_was_added_still_open(related):
     assert not read.lessons["usual_weights"].any()
 
 
+def restarted(filler, model, without=()):
+    saved, second = unpack_arrays(pack_arrays(snapshot.snapshot_of(filler))), new_filler()
+    snapshot.restore(second, {name: saved[name] for name in saved if name not in without}, 0)
+    teach(second.engine, [model], list("abc"))
+    return second
+
+
+def test_a_models_record_in_service_survives_a_restart_and_an_older_snapshot_opens(related):
+    values, model = related
+    before, after = (
+        joined([readings(steps, values[:, series], series) for series in range(3)])
+        for steps in (range(1200, 1408), [*range(1408, 1440), *range(1470, 1480)])
+    )
+    (first := taught(model)).update(before, 0)
+    second, from_older = restarted(first, model), restarted(first, model, without=["gap_miss"])
+    fills = at_once(after, first)
+    assert len(fills) == 180 and at_once(after, second).tolist() == fills.tolist()
+    assert at_once(after, from_older)["value"] == pytest.approx(fills["value"], abs=0.5)
+
+
 def test_a_long_grid_is_filled_in_lanes_much_as_in_one_run_and_no_lane_sees_the_future(related, monkeypatch):
     values, model = related
     gappy, phase = values.copy(), (np.arange(1500) + 10) % 100
