@@ -193,8 +193,9 @@ SEEN = {
     "ghent": ghent(),
     "catchment": catchment(),
     "pasture": pasture(),
+    "demand": demand(),
 }
-UNSEEN = {table.__name__: table() for table in (airports, highway, demand, roadside, dwelling, panel)}
+UNSEEN = {table.__name__: table() for table in (airports, highway, roadside, dwelling, panel)}
 
 for folder, tables in {"seen": SEEN, "unseen": UNSEEN}.items():
     (TABLES / folder).mkdir(parents=True, exist_ok=True)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
+from fieldglass.filling import lanes
 from fieldglass.filling.batch import Plan, fill_grid
 from fieldglass.filling.grid import Grid
 from fieldglass.models.runner import Runner
@@ -19,10 +20,10 @@ RAIN = np.round(RNG.exponential(2, len(HOURS)) * (RNG.random(len(HOURS) // 6) < 
 METER = RNG.poisson(20 + 15 * SUN).cumsum().astype(float)
 
 
-def flags_in(values):
+def flags_in(values, **plan):
     """As `fill` finds them by default, when it learns from the very readings that it judges."""
     grid = Grid(["sensor"], 20_000 * DAY + HOURS * DAY // 24, DAY // 24, values[:, None])
-    found = fill_grid(grid, Plan(), Runner.load("general-lstm"))
+    found = fill_grid(grid, Plan(**plan), Runner.load("general-lstm"))
     flags = found[found["kind"] == Kind.FLAGGED]
     return dict(zip(flags["time"].tolist(), map(Fault, flags["note"]), strict=True))
 
@@ -78,6 +79,13 @@ def test_a_blatant_drift_is_flagged_even_after_a_larger_one_that_lasted():
     lasting = np.interp(HOURS, [2000, 2040], [0, 12 * TEMPERATURE.std()]) * (HOURS < 2150)
     blatant = np.interp(HOURS, [3000, 3030], [0, -8 * TEMPERATURE.std()]) * (HOURS < 3030)
     assert 30 in {hour // 100 for hour in flags_in(TEMPERATURE + lasting + blatant)}
+
+
+def test_a_warm_spell_is_no_stranger_for_the_last_summer_having_been_in_another_lane(monkeypatch):
+    monkeypatch.setattr(lanes, "_LEAST_WARM_UP", 1500)
+    spell = np.interp(HOURS, [3400, 3425, 3450], [0, 3.3 * TEMPERATURE.std(), 0])
+    summer = np.interp(HOURS, [400, 900], [5 * TEMPERATURE.std(), 0])
+    assert flags_in(TEMPERATURE + spell, max_gap=50) and not flags_in(TEMPERATURE + spell + summer, max_gap=50)
 
 
 def live_fills(values, hidden, period_us):

@@ -20,6 +20,7 @@ FAMILIAR = np.dtype(
 _SETTLING, _SLOWEST_WIDENING, _MIDDLE_MEMORY = 200, 60, 2000
 _LEAST_SIDE, _FURTHEST = 0.25, 3
 _DOUBT_AT_HOME, _DOUBT_PER_SIDE = 0.625, 2
+_MOST_RECALLED, _RECALLED_WEIGHT, _RECALLED_QUANTILES = 2000, 2, np.array([[0.01], [0.5], [0.99]])
 
 
 def strangeness(familiar: Columns, values: Array) -> Array:
@@ -38,6 +39,17 @@ def spread(familiar: Columns) -> Array:
 def doubt(strangeness: Array) -> Array:
     """What a surprise is multiplied by, before it is held against its limit."""
     return np.asarray(_DOUBT_AT_HOME * (1 + _DOUBT_PER_SIDE * np.maximum(strangeness, 0)))
+
+
+def recall(familiar: Columns, first: int, history: Array) -> None:
+    """Starts the sensors from `first` on with the range of their (time, sensor) history, less what may be faults."""
+    sample = history[:: len(history) // _MOST_RECALLED + 1]
+    counts = (sample == sample).sum(axis=0)
+    if len(known := np.flatnonzero(counts > _SETTLING)):
+        places = (_RECALLED_QUANTILES * counts[known]).astype(int)
+        for name, values in zip(("low", "middle", "high"), np.sort(sample, axis=0)[places, known], strict=True):
+            familiar[name][first + known] = values
+        familiar["seen"][first + known] = _RECALLED_WEIGHT
 
 
 def widen(familiar: Columns, values: Array, at_once: Array) -> None:

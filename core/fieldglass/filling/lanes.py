@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fieldglass.arrays import Array
+from fieldglass.filling import familiar
 from fieldglass.filling.engine import Engine
 from fieldglass.filling.grid import Grid
 from fieldglass.filling.lessons import Lessons
@@ -53,6 +54,9 @@ class Lanes:
         """With each sensor once for each lane. The first lane's are numbered as the grid's columns."""
         engine = Engine(general_lstm, len(self._starts) * len(ranges))
         engine.sensors["watch"]["range"] = np.tile(ranges, (len(self._starts), 1))
+        in_range = self._grid.within(ranges).values
+        for lane, start in enumerate(self._starts):  # a warm-up in winter would make the summer's heat seem strange
+            familiar.recall(engine.sensors["watch"]["familiar"], lane * len(ranges), in_range[:start])
         names = [f"{lane} {name}" for lane in range(len(self._starts)) for name in self._grid.names]
         for number, (_, model) in enumerate(self._stages):
             if model:
