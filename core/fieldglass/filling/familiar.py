@@ -49,7 +49,7 @@ def recall(familiar: Columns, first: int, history: Array) -> None:
         places = (_RECALLED_QUANTILES * counts[known]).astype(int)
         for name, values in zip(("low", "middle", "high"), np.sort(sample, axis=0)[places, known], strict=True):
             familiar[name][first + known] = values
-        familiar["seen"][first + known] = _RECALLED_WEIGHT
+        familiar["seen"][first + known] = _RECALLED_WEIGHT  # or `widen` would start afresh at the first reading
 
 
 def widen(familiar: Columns, values: Array, at_once: Array) -> None:
