@@ -75,7 +75,7 @@ def has_train_extra() -> bool:
 
 def require_train_extra() -> None:
     if not has_train_extra():
-        raise SetupError("this needs TensorFlow; from a clone, on Python 3.11 or later, run `pip install '.[train]'`")
+        raise SetupError("this needs TensorFlow; from a clone, on Python 3.11 to 3.14, run `pip install '.[train]'`")
 
 
 def refuse_to_overwrite(inputs: Sequence[Path | None], outputs: Sequence[Path | None]) -> None:

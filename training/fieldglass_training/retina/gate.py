@@ -83,9 +83,8 @@ def _impostor(rng: Rng, other: Pixels, fundus: Pixels) -> Pixels:
     pixels = cv2.resize(other, size_of(fundus), interpolation=cv2.INTER_AREA).astype(np.float32)
     if rng.random() < 0.4:
         contrast = rng.uniform(0.2, 1)
-        pixels = fundus.mean(axis=(0, 1)) * (
-            1 - contrast + contrast * pixels.mean(2, keepdims=True) / (pixels.mean() + 1)
-        )
+        shading = 1 - contrast + contrast * pixels.mean(2, keepdims=True) / (pixels.mean() + 1)
+        pixels[:] = fundus.mean(axis=(0, 1)) * shading
     if rng.random() < 0.5:
         pixels *= fundus.max(axis=2, keepdims=True) > 20
     return np.asarray(cv2.convertScaleAbs(pixels))
