@@ -45,7 +45,7 @@ def doctor(
 
 
 def _tests(config: "NodeConfig | GatewayConfig | None") -> dict[str, Callable[[], str]]:
-    from fieldglass.config.gateway import Models
+    from fieldglass.config.gateway import Models, Sensors
     from fieldglass.config.node import NodeConfig
     from fieldglass_hardware import checks
 
@@ -71,11 +71,11 @@ def _tests(config: "NodeConfig | GatewayConfig | None") -> dict[str, Callable[[]
 
     if gateway is None:
         return tests | {
-            "models": partial(of_gateway.models, Models()),
+            "models": partial(of_gateway.models, Models(), Sensors()),
             "database": partial(checks.absent, "no config names one"),
         }
     return tests | {
-        "models": partial(of_gateway.models, gateway.models, gateway.sensors.general_model),
+        "models": partial(of_gateway.models, gateway.models, gateway.sensors),
         "database": partial(of_gateway.store, gateway),
         "influxdb": partial(of_gateway.influx, gateway.influx, site),
     }

@@ -31,6 +31,7 @@ def fill(
     add_rows: Annotated[bool, Option("--add-rows", help="Add the rows that a wide table lacks altogether.")] = False,
     lstm: Annotated[bool, Option(help="Train an LSTM for each sensor, if TensorFlow is installed.")] = True,
     model: Annotated[Path | None, Option(metavar="FILE", help="From `train sensors`; nothing is then learnt.")] = None,
+    judge: Annotated[Path | None, Option(metavar="FILE", help="From `train faults`.")] = None,
     details: Annotated[Path | None, Option(metavar="CSV", help="Each fill's method and interval; each fault.")] = None,
     plot: Annotated[Path | None, Option(metavar="PNG")] = None,
     as_json: AsJson = False,
@@ -44,16 +45,18 @@ def fill(
     from fieldglass.tables.filled import FilledTable
     from fieldglass.tables.series import read_series
 
-    refuse_to_overwrite([table, model], [out, details, plot])
+    refuse_to_overwrite([table, model, judge], [out, details, plot])
     writing.check_csv_name(out)
     if plot:
         from fieldglass.tables.plot import check_plot_name, plot_fills
 
         check_plot_name(plot)
     site_model = SiteModel.from_file(model.read_bytes(), str(model)) if model else None
+    own_judge = Runner.load(judge) if judge else None
     bounds, readings = dict(map(_range, ranges or [])), read_series(table, missing or [])
     until_us = readings.time_named(train_until) if train_until else None
-    plan = Plan(live, until_us, max_gap, bounds, site_model, _train_lstms if lstm and has_train_extra() else None)
+    trainer = _train_lstms if lstm and has_train_extra() else None
+    plan = Plan(live, until_us, max_gap, bounds, site_model, trainer, own_judge)
     if site_model and not set(site_model.lessons.names) & {name for names in readings.devices()[0] for name in names}:
         raise InputError(
             f"{model} knows none of this table's sensors; it has {site_model.lessons.names[0]} and the like"

@@ -1,4 +1,4 @@
-"""Commands that train gap fillers."""
+"""Commands that train gap fillers and the fault judge."""
 
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -84,6 +84,36 @@ def sensors_published(
     from fieldglass_training.sensors.published import compare
 
     show_rows("models", compare(largest, short_rows, epochs, seed, out / "rmse.png"), as_json)
+
+
+@app.command()
+def faults(
+    tables: Annotated[list[Path], Argument(metavar="CSV...", help="Sound readings, from as many sites as you have.")],
+    out: OutFolder,
+    missing: Missing = None,
+    steps: Annotated[int, Option(min=1)] = 12_000,
+    batch_size: BatchSize = 256,
+    learning_rate: LearningRate = 6e-3,
+    seed: Seed = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Train the judge of spikes, freezes and drifts, on faults put into copies of the tables."""
+    require_train_extra()
+    grids = [grid for table in tables for grid in _sound_grids(table, missing)]
+    from fieldglass_training.fitting import Budget
+    from fieldglass_training.sensors.judge import train_judge
+
+    trained = train_judge(grids, Budget(steps, batch_size, learning_rate, seed), out)
+    convert(out, out / f"{trained.card.name}.tflite", as_json=as_json)
+
+
+def _sound_grids(table: Path, missing: list[str] | None) -> "list[Grid]":
+    from fieldglass.learning.teacher import FEWEST_READINGS
+
+    grids = [grid for grid in _grids(table, missing) if grid.readings.max() >= FEWEST_READINGS]
+    if not grids:
+        raise InputError(f"no sensor in {table} has {FEWEST_READINGS} readings; give a longer table, or leave it out")
+    return grids
 
 
 def _grids(table: Path, missing: list[str] | None) -> "list[Grid]":

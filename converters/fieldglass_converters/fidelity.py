@@ -35,6 +35,12 @@ def _closeness(outputs: Array, targets: Array) -> float:
     return float(1 - np.abs(outputs[..., 0] - targets).mean())
 
 
+def _fault_f1(outputs: Array, truths: Array) -> float:
+    """By reading. The outputs go on with the network's memory, and a negative truth is an unsure one."""
+    found, real = (outputs[:, : truths.shape[1]] > 0) & (truths >= 0), truths > 0
+    return float(2 * (found & real).sum() / np.maximum(found.sum() + real.sum(), 1))
+
+
 def _verdicts_kept(outputs: Array, targets: Array) -> float:
     return float(np.mean((outputs >= 0.5) == (targets >= 0.5)))
 
@@ -64,5 +70,6 @@ YARDSTICKS = {
     "sr": Yardstick("psnr_db", _psnr_db, tolerance=0.2, precision="int8"),
     # An LSTM's state is fed back at every step, so it stays in floats.
     "sensors": Yardstick("gain_on_last_value", _gain_on_last_value, tolerance=0.01, precision="int8-weights"),
+    "faults": Yardstick("reading_f1", _fault_f1, tolerance=0.02, precision="int8-weights"),
     "site": Yardstick("closeness_to_keras", _closeness, tolerance=0.05, precision="int8-weights"),
 }

@@ -5,16 +5,14 @@ import sqlite3
 import time
 from collections.abc import Callable
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 
-from fieldglass.config.gateway import GatewayConfig, Influx, Models
+from fieldglass.config.gateway import GatewayConfig, Influx, Models, Sensors
 from fieldglass.errors import FieldglassError, SetupError
 from fieldglass.filling.engine import Engine
 from fieldglass.filling.profiles import Beat
 from fieldglass.masks.finder import MaskFinder
-from fieldglass.models import GENERAL_LSTM
 from fieldglass.models.runner import Runner
 from fieldglass.pictures.resize import lanczos
 from fieldglass.pictures.samples import FUNDUS, PERSON, sample_photo
@@ -29,7 +27,7 @@ from fieldglass_hardware.checks import AbsentError
 _SENSORS = 1000
 
 
-def models(config: Models, general_lstm: str | Path = GENERAL_LSTM) -> str:
+def models(config: Models, sensors: Sensors) -> str:
     """Each as the gateway would load it, on a usual input."""
     shelf = ModelShelf(config, lambda _name, runner: runner)
     person, eye = sample_photo(PERSON), sample_photo(FUNDUS)
@@ -38,8 +36,8 @@ def models(config: Models, general_lstm: str | Path = GENERAL_LSTM) -> str:
     upscalers = [Upscaler(scale, shelf(f"restore-x{scale}")) for scale in (2, 3, 4)]
     if shelf.problems:
         raise SetupError("; ".join(shelf.problems.values()))
-    engine, everyone = Engine(Runner.load(general_lstm), _SENSORS), np.arange(_SENSORS)
-    beat = Beat(np.array([now_us()]), np.array([SECOND]))
+    engine = Engine(Runner.load(sensors.general_model), _SENSORS, Runner.load(sensors.judge_model))
+    everyone, beat = np.arange(_SENSORS), Beat(np.array([now_us()]), np.array([SECOND]))
     jobs: dict[str, Callable[[], object]] = {
         "restoring 128 px by 4": lambda: upscalers[-1](small),
         "masks at 400x300": lambda: finder(frame),

@@ -35,7 +35,8 @@ class GapFilling:
     ) -> None:
         self.alerts, self.expects_readings = SensorAlerts(database), True
         self._database, self._readings, self._settings = database, readings, config.sensors
-        self._filler = Filler(Runner.load(config.sensors.general_model), config.sensors.max_gap_periods)
+        general_lstm, judge = Runner.load(config.sensors.general_model), Runner.load(config.sensors.judge_model)
+        self._filler = Filler(general_lstm, config.sensors.max_gap_periods, judge)
         for (saved,) in database.rows("SELECT state FROM snapshots WHERE name = ?", cursors.FILLER):
             snapshot.restore(self._filler, unpack_arrays(saved), time.monotonic())
         self.schooling = Schooling(config, self._filler.engine.sensors["track"]["seen"], train_lstms)

@@ -97,6 +97,17 @@ def test_a_model_from_train_sensors_fills_a_table_whose_columns_have_moved(tmp_p
     assert "knows none" in refusal("fill", source, "--out", tmp_path / "out.csv", "--model", trained["model"])
 
 
+def test_a_judge_from_train_faults_finds_a_freeze_in_another_table(tmp_path):
+    options = "--out", tmp_path / "run", "--steps", 100, "--batch-size", 32
+    assert "200 readings" in refusal("train", "faults", wide(tmp_path / "in.csv", site()[:150]), *options)
+    judge = run_json("train", "faults", wide(tmp_path / "in.csv", site()), *options)["model"]
+    values = site(1)
+    values[1200:1260, 0] = values[1200, 0]
+    summary, _ = fill(source := wide(tmp_path / "in.csv", values), "--no-lstm", "--judge", judge)
+    assert 30 < summary["flagged"]["stuck"] < 60
+    assert "for the task `sensors`" in refusal("fill", source, "--out", tmp_path / "out.csv", "--judge", "general-lstm")
+
+
 LONG_SHAPES = {
     "ours": ("time,sensor,value,kind", "{time},{name},{value},measured"),
     "InfluxDB 1": ("name,time,field,site,value", "reading,{ns},{name},farm,{value}"),

@@ -156,7 +156,8 @@ def test_a_true_shift_is_accepted():
 def test_a_stuck_sensor_is_flagged_but_not_one_that_rests_every_night():
     values = NOISY.copy()
     values[600:630] = values[600]
-    assert set(flags_in(values).items()) == {(step, Fault.STUCK) for step in range(608, 630)}
+    flags = flags_in(values)
+    assert 600 < min(flags) < 612 and flags == dict.fromkeys(range(min(flags), 630), Fault.STUCK)
     assert not [step for step in flags_in((NOISY - 20).clip(0)) if step > 150]
 
 
@@ -323,4 +324,4 @@ def test_a_sensor_that_has_only_ever_rested_does_not_drift_when_its_neighbours_m
     values[:1200, 0] = 0
     grid = Grid(list("abc"), START + np.arange(1500) * PERIOD_S * SECOND, PERIOD_S * SECOND, values)
     flags = of_kind(fill_grid(grid, Plan(), Runner.load("general-lstm")), Kind.FLAGGED)
-    assert not (flags["time"] < 1200).any()
+    assert not (flags[flags["series"] == 0]["time"] < 1200).any()

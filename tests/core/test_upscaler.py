@@ -39,7 +39,7 @@ def test_shipped_models_are_quantized_and_run_wholly_on_xnnpack(path):
     if contract.task == "sr":
         Upscaler(model=runner)(photo(width=16, height=16))
     else:
-        shapes = {"sensors": (67,), "faces": (64, 96, 3), "masks": (96, 96, 3)}
+        shapes = {"sensors": (67,), "faults": (76,), "faces": (64, 96, 3), "masks": (96, 96, 3)}
         runner(np.zeros((2, *shapes.get(contract.task, (192, 256, 6))), np.float32))
     assert runner.card.name == path.stem and runner.card.precision.startswith("int8")
     assert runner.operators_outside_delegate() == []
@@ -48,7 +48,7 @@ def test_shipped_models_are_quantized_and_run_wholly_on_xnnpack(path):
 def test_the_shipped_models_fit_their_budget_and_state_their_terms():
     assert sum(path.stat().st_size for path in SHIPPED.iterdir()) < 16e6
     unrestricted = [path.stem for path in SHIPPED.iterdir() if "non-commercial" not in Runner.load(path).card.terms]
-    assert unrestricted == ["general-lstm"]
+    assert sorted(unrestricted) == ["fault-judge", "general-lstm"]
 
 
 @pytest.mark.parametrize("max_bytes", [200, 500, 2000])

@@ -58,6 +58,7 @@ def fit(
     budget: Budget,
     folder: Path,
     optimizer_for: Callable[[Any], keras.Optimizer] = Soap,
+    xla: bool = False,
 ) -> float:
     """Trains `model`, from the checkpoint in `folder` if there is one. Returns the seconds spent over all runs."""
     warm_up = max(budget.steps // 50, 1)
@@ -65,7 +66,7 @@ def fit(
         0.0, max(budget.steps - warm_up, 1), warmup_target=budget.learning_rate, warmup_steps=warm_up
     )
     optimizer = optimizer_for(rate)
-    model.compile(optimizer=optimizer, loss=loss, metrics=list(metrics), jit_compile=False)
+    model.compile(optimizer=optimizer, loss=loss, metrics=list(metrics), jit_compile=xla)
     optimizer.build(model.trainable_variables)
 
     checkpoint = _Checkpoint(folder, [*model.variables, *optimizer.variables])

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, Field, model_validator
 from fieldglass.config import topic_filters
 from fieldglass.config.loading import ExistingPath, LocalPath, Secret, Section, mistake
 from fieldglass.config.shared import Baud, Broker, Identity, Name, Radio, SerialPort, is_loopback
-from fieldglass.models import GENERAL_LSTM
+from fieldglass.models import FAULT_JUDGE, GENERAL_LSTM
 from fieldglass.tasks import Task
 from fieldglass.times import HOUR
 
@@ -73,12 +73,17 @@ class Sensors(Section):
     silent_after_s: float = Field(default=60, ge=0)
     model: ExistingPath | None = None
     site_model: ExistingPath | None = None
+    judge: ExistingPath | None = None
     learn: bool = True
     ranges: dict[str, Annotated[tuple[float, float], AfterValidator(_rising)]] = Field(default_factory=dict)
 
     @property
     def general_model(self) -> str | Path:
         return self.model or GENERAL_LSTM
+
+    @property
+    def judge_model(self) -> str | Path:
+        return self.judge or FAULT_JUDGE
 
     @cached_property
     def earliest_us(self) -> int:

@@ -31,6 +31,7 @@ class Plan:
     ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     model: SiteModel | None = None
     trainer: Trainer | None = None
+    judge: Runner | None = None
 
 
 def fill_grid(grid: Grid, plan: Plan, general_lstm: Runner) -> Array:
@@ -42,7 +43,7 @@ def fill_grid(grid: Grid, plan: Plan, general_lstm: Runner) -> Array:
     sharing = 1 + sum(not (stage.model and stage.model.lstms) for stage in stages)  # an engine runs one set of LSTMs
     for together in (stages[:sharing], *([stage] for stage in stages[sharing:])):
         lanes = Lanes(grid, together, plan.max_gap, plan.live)
-        parts.append(lanes.run(engine := lanes.engine(general_lstm, ranges)))
+        parts.append(lanes.run(engine := lanes.engine(general_lstm, plan.judge, ranges)))
 
     steps = joined(parts, STEP)
     steps = steps.take(np.lexsort((steps["time"], steps["series"])))
@@ -66,6 +67,6 @@ def _timetable(grid: Grid, plan: Plan) -> list[tuple[range, int]]:
 
 
 def _learnt(grid: Grid, general_lstm: Runner, trainer: Trainer | None) -> SiteModel:
-    if trainer and (grid.values == grid.values).sum(axis=0).max() >= _FEWEST_FOR_LSTMS:
+    if trainer and grid.readings.max() >= _FEWEST_FOR_LSTMS:
         return trainer([grid], general_lstm)
     return SiteModel(learn([grid], general_lstm))

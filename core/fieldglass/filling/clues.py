@@ -39,7 +39,7 @@ _FADING = np.array([0.3, 0.04])
 _RANK_WEIGHTS = (1 / np.arange(1, NEIGHBOURS + 1)).astype(np.float32)
 _DAILY_PULL, _UNREST_FADING = 0.7, 1 / 500
 _MARGIN, _MARGIN_WITH_SUPPORT = 0.1, 1.0
-_END, _COUNTER_RISES = 0.004, 20
+_COUNTER_RISES = 20
 
 
 class Clues(NamedTuple):
@@ -76,10 +76,10 @@ class Board:
     def __init__(self) -> None:
         self.posts = np.zeros((1, 6), np.float32)
         """The level; its lead over two averages and over the last level; whether it was measured; the value itself."""
-        self.times_us, self.suspicion = np.full(1, -1), np.zeros(1)
+        self.times_us = np.full(1, -1)
 
     def grow(self, count: int) -> None:
-        self.posts, self.suspicion = lengthened(self.posts, count + 1), lengthened(self.suspicion, count + 1)
+        self.posts = lengthened(self.posts, count + 1)
         self.times_us = np.append(self.times_us[:-1], np.full(count + 2 - len(self.times_us), -1))
 
     def post(self, who: Array, beat: Beat, past: Columns, usual: Array, levels: Array) -> None:
@@ -156,11 +156,6 @@ def meet(past: Columns, who: Array, board: Board, neighbours: Array) -> None:
 def is_counter(past: Columns) -> Array:
     """It only ever rises, but for a rare reset."""
     return np.asarray(past["rises"] > _COUNTER_RISES * (1 + 5 * past["falls"]))
-
-
-def is_at_an_end(past: Columns, values: Array) -> Array:
-    levels, low, high = values - past["origin"], past["low"], past["high"]
-    return np.asarray(np.minimum(levels - low, high - levels) <= _END * (high - low))
 
 
 def _room(past: Columns, support: Array) -> Array:

@@ -8,25 +8,16 @@ from typing import NamedTuple
 import numpy as np
 
 from fieldglass.arrays import Array, lengthened
-from fieldglass.filling import (
-    clues,
-    course,
-    drifts,
-    familiar,
-    faults,
-    freezes,
-    general,
-    lessons,
-    spikes,
-    standing,
-    trials,
-)
+from fieldglass.filling import clues, faults, general, lessons, recurrent, standing, symptoms, trials
 from fieldglass.filling.clues import NOBODY, Board, Clues
 from fieldglass.filling.columns import Columns
+from fieldglass.filling.gossip import Gossip
+from fieldglass.filling.judge import Judge
 from fieldglass.filling.lessons import Lessons
 from fieldglass.filling.profiles import Beat, Profiles
 from fieldglass.filling.site_lstm import SiteLstm
 from fieldglass.filling.steps import STEP
+from fieldglass.models import FAULT_JUDGE
 from fieldglass.models.card import FillerContract
 from fieldglass.models.runner import Runner
 from fieldglass.readings.records import Fault, Method
@@ -60,12 +51,13 @@ class _Forecast(NamedTuple):
 class Engine:
     """Sensors are numbered from 0."""
 
-    def __init__(self, general_lstm: Runner, count: int = 0) -> None:
+    def __init__(self, general_lstm: Runner, count: int = 0, judge: Runner | None = None) -> None:
+        self._judge = Judge(judge or Runner.load(FAULT_JUDGE))
         layout = [
             ("track", general.TRACK),
             ("past", clues.PAST),
-            ("watch", faults.WATCH),
-            ("course", course.COURSE),
+            ("watch", [("range", "f8", 2), ("recent_miss", "f8")]),
+            ("case", self._judge.layout),
             ("trial", trials.TRIAL),
             ("standing", standing.STANDING),
             ("outputs", "f4", len(general.QUANTILES)),
@@ -76,7 +68,7 @@ class Engine:
         ]
         self.layout = np.dtype(layout, align=True)
         self.sensors = Columns.of(np.zeros(0, self.layout))
-        self.profiles, self.board, self.learnt = Profiles(), Board(), Lessons.blank([])
+        self.profiles, self.board, self.gossip, self.learnt = Profiles(), Board(), Gossip(), Lessons.blank([])
         self._general = general_lstm
         self._site_lstm: SiteLstm | None = None
         self.grow(count)
@@ -90,6 +82,7 @@ class Engine:
             self.profiles.table = lengthened(self.profiles.table, count)
             self.sensors["watch"]["range"][known:] = faults.WIDEST_RANGE
             self.board.grow(count)
+            self.gossip.grow(count)
             self.learnt = Lessons.joined([self.learnt, Lessons.blank([""] * (count - known))])
 
     def teach(self, taught: Lessons, who: Array, site_lstm: Runner | None = None, only: Array | bool = True) -> None:
@@ -99,7 +92,6 @@ class Engine:
         present = (who != NOBODY) & only
         new, who, old = taught.renumbered(who)[present], who[present], self.learnt.lessons[who[present]]
         self.learnt.lessons[who], self.learnt.weights[who] = new, taught.weights[present]
-        course.start_anew(self.sensors["course"], who[(new["level_weights"] != old["level_weights"]).any(axis=1)])
         standing.pardon(self.sensors["standing"], refitted := who[new["gap_miss"] != old["gap_miss"]])
         self.sensors["trial"]["is_open"][refitted] = False
         moved = (new["neighbours"] != old["neighbours"]).any(axis=1)
@@ -108,22 +100,15 @@ class Engine:
     def step(self, who: Array, beat: Beat, times_us: Array, values: Array) -> Array:
         """`who` ascends, and `values` has NaN for a missed reading. Returns a STEP for each sensor."""
         now = self._begin(who, beat)
-        track, watch, steps = now.sensors["track"], now.sensors["watch"], np.zeros(len(who), STEP)
+        track, steps = now.sensors["track"], np.zeros(len(who), STEP)
         steps["series"], steps["time"], steps["value"], steps["base"] = who, times_us, values, track["last"]
-        steps["age"], follows_leap = track["missed"] + 1, watch["leap"] != 0
+        steps["age"] = track["missed"] + 1
 
-        regular = track["seen"] * (beat.period_us > 0)  # readings; none count if it reports only on change
-        steps["fault"] = self._screen(now, values, regular)
-        values = np.where(steps["fault"], np.nan, values)
+        values = np.where(self._doubt(now, values, steps), np.nan, values)
         forecast = self._forecast(now, values)
-        if (doubted := self._doubt(now, values, forecast, steps, regular)).any():
-            values = np.where(doubted, np.nan, values)
-            forecast = self._forecast(now, values)  # again, since the neighbours must not lean on them either
-
         steps["taken"] = values == values
         self._report(now, forecast, steps)
         self._keep_score(now, values, forecast.clues, steps)
-        familiar.widen(watch["familiar"], values, at_once=follows_leap)
         now.sensors["last_miss"] = np.where(steps["taken"], values - track["last"] - forecast.ridge, 0)
         now.sensors["site_state"] = forecast.site_state
         self._take_in(now, values, forecast.clues, forecast.posts)
@@ -173,41 +158,13 @@ class Engine:
             change, method[trust == 0] = change * trust, Method.LAST_VALUE
         return _Forecast(found, posts, situation, depth, method, ridge, change, state)
 
-    @staticmethod
-    def _screen(now: _Round, values: Array, regular: Array) -> Array:
-        """The faults that need no forecast."""
-        past, watch = now.sensors["past"], now.sensors["watch"]
-        off_round = np.abs(values - past["origin"] - now.usual[:, 0])
-        is_at_an_end = clues.is_at_an_end(past, watch["previous"])
-        is_stuck = freezes.find(watch, values, off_round, is_at_an_end, regular, now.beat.period_us)
-        return np.where(faults.is_out_of_range(watch, values), Fault.OUT_OF_RANGE, is_stuck * Fault.STUCK)
-
-    def _doubt(self, now: _Round, values: Array, forecast: _Forecast, steps: Array, regular: Array) -> Array:
+    def _doubt(self, now: _Round, values: Array, steps: Array) -> Array:
         """Which readings to leave out. Notes the faults among them in `steps`."""
-        track, past, watch, found = now.sensors["track"], now.sensors["past"], now.sensors["watch"], forecast.clues
-        miss = values - track["last"] - forecast.change
-        is_switch = ~now.sensors["fractional"] & (past["high"] - past["low"] <= 1)
-        least = np.where(is_switch, 1, now.lesson["spike_limit"])
-        spread = familiar.spread(watch["familiar"])
-        leaps = spikes.leap_in_limits(watch, steps, miss, spread, regular, least)
-        is_calm = (leaps <= 1) & (watch["leap"] == 0) & (track["seen"] > 0)
-        withheld = spikes.settle_leaps(watch, steps, leaps)
-        spikes.note_misses(watch, miss, is_calm & (found.age == 1), track["seen"])
-        if not now.is_learnt.any():
-            return withheld
-
-        judged = np.where(now.is_learnt & (leaps <= 1), values, np.nan)
-        is_drifting = self._drifting(now, judged, found, spread)
-        steps["fault"][is_drifting] = Fault.DRIFT
-        return np.asarray(withheld | is_drifting)
-
-    def _drifting(self, now: _Round, values: Array, found: Clues, spread: Array) -> Array:
-        watch, so_far = now.sensors["watch"], now.sensors["course"]
-        moves = course.follow(so_far, *course.views_of(now.lesson, found, values), spread)
-        self.board.suspicion[now.who] = drifts.suspicion(moves, watch, spread)
-        alibis = drifts.alibi(now.lesson, self.board.suspicion, now.who)
-        alibis[drifts.is_homing(moves, watch, values, spread)] = np.inf  # the best alibi of all
-        return drifts.settle(so_far, moves, drifts.signs_of(moves, watch, values, spread, alibis), alibis)
+        case, is_outside = now.sensors["case"], faults.is_out_of_range(now.sensors["watch"]["range"], values)
+        steps["fault"][is_outside] = Fault.OUT_OF_RANGE
+        values, usual = np.where(is_outside, np.nan, values), now.sensors["past"]["origin"][:, None] + now.usual
+        noted = symptoms.observe(case["chart"], self.gossip, now.who, now.beat, now.lesson, values, usual)
+        return self._judge.rule(case, noted, steps, is_regular=now.beat.period_us > 0)
 
     def _report(self, now: _Round, forecast: _Forecast, steps: Array) -> None:
         found, (low, middle, high) = forecast.clues, now.quantiles.T
@@ -222,11 +179,14 @@ class Engine:
         steps["has_base"], steps["never_negative"] = now.sensors["track"]["seen"] > 0, steps["lowest"] > -1e-9
 
     def _keep_score(self, now: _Round, values: Array, found: Clues, steps: Array) -> None:
-        record, values = now.sensors["standing"], np.where(now.is_learnt & (found.age == 1), values, np.nan)
-        standing.note_step(record, values - steps["estimate"], steps["above"])
+        record, watch = now.sensors["standing"], now.sensors["watch"]
+        values = np.where((found.age == 1) & steps["has_base"], values, np.nan)
+        miss, memory = values - steps["estimate"], np.minimum(now.sensors["track"]["seen"] + 1, lessons.RECENT)
+        watch["recent_miss"] += clues.zero_where_unknown(np.abs(miss) - watch["recent_miss"]) / memory
+        standing.note_step(record, np.where(now.is_learnt, miss, np.nan), steps["above"])
         if len(due := np.flatnonzero(now.is_learnt & trials.is_due(now.beat))):
             found, ridge = found.of(due), self.learnt.weights["ridge"][now.who[due, None], trials.SITUATIONS]
-            reaches = trials.reaches_of(now.lesson[due], found.unrest, now.sensors["watch"]["recent_miss"][due])
+            reaches = trials.reaches_of(now.lesson[due], found.unrest, watch["recent_miss"][due])
             outcome = trials.turn(now.sensors["trial"], due, ridge, found, values[due] - found.origin, reaches)
             standing.note_gaps(record, outcome, now.lesson["gap_miss"])
 
@@ -235,5 +195,6 @@ class Engine:
         sensors["fractional"] |= np.floor(values) < values
         self.profiles.add(now.places, now.beat, levels)
         clues.remember(sensors["past"], found, posts, levels)
-        result = self._general(np.concatenate([general.advance(sensors["track"], values), sensors["state"]], axis=1))
-        sensors["outputs"], sensors["state"] = result[:, : len(general.QUANTILES)], result[:, len(general.QUANTILES) :]
+        sensors["outputs"] = recurrent.advance(
+            self._general, general.advance(sensors["track"], values), sensors["state"]
+        )

@@ -36,8 +36,8 @@ class Filler:
     A step waits until a period after its beat. By then stragglers are in, and neighbours step together.
     """
 
-    def __init__(self, general_lstm: Runner, max_gap_periods: int) -> None:
-        self.engine, self.max_gap = Engine(general_lstm), max_gap_periods
+    def __init__(self, general_lstm: Runner, max_gap_periods: int, judge: Runner | None = None) -> None:
+        self.engine, self.max_gap = Engine(general_lstm, judge=judge), max_gap_periods
         self.pace, self.waiting, self.open_steps = np.zeros(0, PACE), joined([]), np.zeros(0, STEP)
 
     def grow(self, count: int) -> None:

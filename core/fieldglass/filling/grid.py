@@ -25,6 +25,11 @@ class Grid:
         period_us = np.array([self.period_us])
         return [Beat(time_us, period_us) for time_us in self.times_us[:, None]]
 
+    @property
+    def readings(self) -> Array:
+        """How many each sensor has."""
+        return np.asarray((self.values == self.values).sum(axis=0))
+
     def rows(self, rows: slice) -> "Grid":
         return Grid(self.names, self.times_us[rows], self.period_us, self.values[rows])
 

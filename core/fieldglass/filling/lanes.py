@@ -50,13 +50,13 @@ class Lanes:
         self._stage_of, self._own_starts, self._stops = np.transpose(lanes)
         self._starts = np.maximum(self._own_starts - warm_up, 0)
 
-    def engine(self, general_lstm: Runner, ranges: Array) -> Engine:
+    def engine(self, general_lstm: Runner, judge: Runner | None, ranges: Array) -> Engine:
         """With each sensor once for each lane. The first lane's are numbered as the grid's columns."""
-        engine = Engine(general_lstm, len(self._starts) * len(ranges))
+        engine = Engine(general_lstm, len(self._starts) * len(ranges), judge)
         engine.sensors["watch"]["range"] = np.tile(ranges, (len(self._starts), 1))
         in_range = self._grid.within(ranges).values
         for lane, start in enumerate(self._starts):  # a warm-up in winter would make the summer's heat seem strange
-            familiar.recall(engine.sensors["watch"]["familiar"], lane * len(ranges), in_range[:start])
+            familiar.recall(engine.sensors["case"]["chart"]["familiar"], lane * len(ranges), in_range[:start])
         names = [f"{lane} {name}" for lane in range(len(self._starts)) for name in self._grid.names]
         for number, (_, model) in enumerate(self._stages):
             if model:

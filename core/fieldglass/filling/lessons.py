@@ -27,6 +27,7 @@ REVISION_SITUATIONS, REVISION_TERMS = 4, 5
 _ALONE = 0.15
 LSTM_INPUTS = 16 + 4 * WATCHED
 LSTM_UNITS = 16
+RECENT = 30  # readings, over which a recent miss is averaged
 
 LESSON = np.dtype(
     [
@@ -41,7 +42,6 @@ LESSON = np.dtype(
         ("input_spreads", "f4", LSTM_INPUTS),
         ("level_weights", "f4", NEIGHBOURS),  # what the neighbours' levels say of the sensor's own
         ("level_shares", "f4", NEIGHBOURS),  # and how much of that each says
-        ("spike_limit", "f4"),
         ("usual_weights", "f4", 2),  # what its daily and weekly round say of its level, beside `level_weights`
         ("unrest", "f4"),  # the mean of that clue
         ("trial_reaches", "f4", 2),  # those of the bare ridge in a made-up gap: with neighbours, and alone
@@ -70,6 +70,13 @@ class Lessons:
         lessons = np.zeros(len(names), LESSON)
         lessons["neighbours"], lessons["period_us"] = NOBODY, -1
         return cls(names, lessons, np.zeros(len(names), WEIGHTS))
+
+    @classmethod
+    def among(cls, names: list[str], neighbours: Array) -> "Lessons":
+        """Blank but for who each sensor's neighbours are."""
+        blank = cls.blank(names)
+        blank.lessons["neighbours"] = neighbours
+        return blank
 
     @classmethod
     def joined(cls, parts: list["Lessons"]) -> "Lessons":
@@ -130,7 +137,7 @@ def expected_miss(lesson: Array, depth: Array, unrest: Array, recent_miss: Array
     Its latest misses say most about a gap's first steps, and the season's unrest about the later ones.
     """
     lately = 0.05 + recent_miss / (lesson["step_miss"] + 1e-30)
-    season = np.where(lesson["unrest"] > 0, (unrest / (lesson["unrest"] + 1e-30)).clip(0.7, 3), 1)
+    season = np.divide(unrest, lesson["unrest"], out=np.ones_like(unrest), where=lesson["unrest"] > 0).clip(0.7, 3)
     return np.asarray(usual_miss(lesson, depth) * lately ** (0.7 - 0.5 * depth) * season ** (0.7 * depth))
 
 

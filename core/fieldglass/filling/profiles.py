@@ -35,8 +35,8 @@ def has_profile(period_us: Array | int) -> Array:
 
 
 class Profiles:
-    def __init__(self) -> None:
-        self.table = np.zeros((0, _BINS.sum()), np.complex64)
+    def __init__(self, count: int = 0) -> None:
+        self.table = np.zeros((count, _BINS.sum()), np.complex64)
         """By sensor and bin: a fading total, with its weight as the imaginary part, so that one lookup serves both."""
 
     def places(self, who: Array, beat: Beat) -> Array:

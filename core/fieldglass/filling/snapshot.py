@@ -43,8 +43,9 @@ def _fixed_parts(filler: Filler) -> dict[str, Array]:
         "posts": engine.board.posts,
         "posted_us": engine.board.times_us,
         "neighbours": engine.learnt.lessons["neighbours"],  # whom the anchors refer to
-        "level_weights": engine.learnt.lessons["level_weights"],  # by these two, a lesson is known for the same one
-        "gap_miss": engine.learnt.lessons["gap_miss"],
+        "gap_miss": engine.learnt.lessons["gap_miss"],  # by which a lesson is known for the same one
+        "gossip": engine.gossip.news,
+        "gossip_us": engine.gossip.times_us,
     }
 
 

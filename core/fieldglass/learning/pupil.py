@@ -3,10 +3,10 @@
 import numpy as np
 
 from fieldglass.arrays import Array
-from fieldglass.filling import lessons, spikes
+from fieldglass.filling import lessons
 from fieldglass.filling.clues import GENERAL, NEWS, TERMS
 from fieldglass.filling.lessons import Lessons
-from fieldglass.learning import calibration, limits
+from fieldglass.learning import calibration
 from fieldglass.learning.averages import fading_mean, mean_of
 from fieldglass.learning.practice import Practice
 from fieldglass.learning.ridge import robust_ridge, thinned
@@ -55,9 +55,9 @@ class Pupil:
                 methods[alone::2] = np.where(methods[alone::2] == Method.RIDGE, Method.SENSOR_LSTM, methods[alone::2])
         self._change = np.where(methods[scene.situation] == Method.SENSOR_LSTM, corrected, self._change)
 
-    def finish(self, has_daily_round: Array) -> None:
+    def finish(self) -> None:
         misses = self._scene.misses(self._change)
-        recent_miss = fading_mean(misses, spikes.RECENT, self._practice.given & self._is_first)
+        recent_miss = fading_mean(misses, lessons.RECENT, self._practice.given & self._is_first)
         recent_miss = np.roll(recent_miss, 1, axis=1).clip(0)
         self._lesson["unrest"] = mean_of(self._clues.unrest[self._scene.known])
         expected = lessons.expected_miss(self._lesson, self._depth, self._clues.unrest, recent_miss) + 1e-30
@@ -68,8 +68,6 @@ class Pupil:
             reach = calibration.fit_reaches(self._lesson, scene, change, expected)
             calibration.fit_revision(self._weights, scene, change, reach)
         self._lesson["reaches"][0, self._scene.taught[1:]] *= self._flattery()
-        self._lesson["spike_limit"] = limits.spike_limit(self._practice, misses)
-        limits.fit_level(self._lesson[0], self._practice, has_daily_round)
 
     def _fit_ridge(self, scene: Scene) -> Array:
         """Each situation is first tried on readings that it was not fitted to. Returns the forecast of that trial."""

@@ -12,7 +12,7 @@ from fieldglass.arrays import Array
 from fieldglass.filling.clues import OFF_ITS_ROUND, USUAL, WAVES
 from fieldglass.filling.grid import Grid
 from fieldglass.filling.lessons import Lessons
-from fieldglass.filling.profiles import has_profile
+from fieldglass.learning.levels import fit_levels
 from fieldglass.learning.neighbours import groups_of, neighbours_of
 from fieldglass.learning.practice import FEWEST_COPIES, practise
 from fieldglass.learning.pupil import Pupil
@@ -62,7 +62,7 @@ def learn(
     rng, parts = np.random.default_rng(seed), []
     for grid in grids:
         grid = grid.rows(slice(-effort.rows, None))
-        grid = grid.columns(np.flatnonzero((grid.values == grid.values).sum(axis=0) >= FEWEST_READINGS))
+        grid = grid.columns(np.flatnonzero(grid.readings >= FEWEST_READINGS))
         for group in groups_of(grid.values, effort.largest_group) if grid.names else ():
             log.info("learning %d sensors from %d rows", len(group), len(grid.values))
             parts.append(_learn_group(grid.columns(group), general_lstm, tutor, rng, effort))
@@ -72,8 +72,7 @@ def learn(
 def _learn_group(
     grid: Grid, general_lstm: Runner, tutor: Tutor | None, rng: np.random.Generator, effort: Effort
 ) -> Lessons:
-    learnt = Lessons.blank(grid.names)
-    learnt.lessons["neighbours"] = neighbours_of(grid.values)
+    learnt = Lessons.among(grid.names, neighbours_of(grid.values))
     rows = effort.practice_rows if tutor else min(effort.practice_rows, _MOST_RIDGE_PRACTICE // len(grid.names))
     practice = practise(grid, learnt, general_lstm, rng, rows)
     spans_days = grid.times_us[-1] - grid.times_us[0] >= 2 * DAY
@@ -84,10 +83,12 @@ def _learn_group(
     learnt.lessons["period_us"] = grid.period_us
     learnt.lessons["group"] = zlib.crc32("\n".join(grid.names).encode()) + 1
     with ThreadPoolExecutor(_THREADS) as pool:
+        levels = pool.submit(fit_levels, learnt.lessons, grid.values.T, practice.clues.surroundings[:, 0, :, USUAL])
         pupils = list(pool.map(lambda row: Pupil(practice.of(row), learnt, row), range(len(grid.names))))
         if tutor:
             inputs, misses = zip(*(pupil.homework() for pupil in pupils), strict=True)
             for pupil, forecast in zip(pupils, tutor(Homework(np.array(inputs), np.array(misses))), strict=True):
                 pupil.take_corrections(forecast)
-        list(pool.map(lambda pupil: pupil.finish(has_daily_round=spans_days & has_profile(grid.period_us)), pupils))
+        list(pool.map(Pupil.finish, pupils))
+        levels.result()
     return learnt

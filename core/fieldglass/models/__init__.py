@@ -1,3 +1,3 @@
 """Model files, the one place that runs them, and the models we ship."""
 
-GENERAL_LSTM = "general-lstm"
+GENERAL_LSTM, FAULT_JUDGE = "general-lstm", "fault-judge"

@@ -21,6 +21,11 @@ class FillerContract(BaseModel, frozen=True):
     units: int = Field(ge=1, le=1024)
 
 
+class JudgeContract(BaseModel, frozen=True):
+    task: Literal["faults"] = "faults"
+    units: int = Field(ge=1, le=1024)
+
+
 class SiteContract(BaseModel, frozen=True):
     """Its file also holds the lessons that its LSTMs were trained on top of."""
 
@@ -64,6 +69,7 @@ class GateContract(FundusContract, frozen=True):
 Contract = Annotated[
     UpscalerContract
     | FillerContract
+    | JudgeContract
     | SiteContract
     | WaferContract
     | DetectorContract

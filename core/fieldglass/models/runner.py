@@ -64,7 +64,7 @@ class Runner:
 
     def __call__(self, batch: Array) -> Array:
         values, step, zero = self.unconverted(batch)
-        return np.asarray(np.subtract(values, zero, dtype=np.float32) * np.float32(step))
+        return values if values.dtype == np.float32 else np.subtract(values, zero, dtype=np.float32) * np.float32(step)
 
     def unconverted(self, batch: Array) -> Scaled:
         if batch.shape != self._shape:

@@ -13,6 +13,7 @@ from fieldglass.models import GENERAL_LSTM
 from fieldglass.models.card import FillerContract, ModelCard
 from fieldglass_converters.run_folder import TrainedModel
 from fieldglass_training.fitting import Budget, claim_folder, fit
+from fieldglass_training.sensors.stepwise import with_states
 from fieldglass_training.sensors.synthetic import synthetic_series, with_gaps
 
 Tensor = Any
@@ -36,7 +37,7 @@ def train_general_filler(budget: Budget, folder: Path) -> TrainedModel:
     seconds = fit(sequence, draw, validation, _pinball, [], budget, folder)
 
     step = _one_step(lstm, head)
-    samples = _with_states(step, validation[0])[:, _STEPS // 2 :: 8].reshape(-1, step.input_shape[1])
+    samples = with_states(step, validation[0])[:, _STEPS // 2 :: 8].reshape(-1, step.input_shape[1])
     training = budget.record(seconds, data="simulated")
     card = ModelCard(name=GENERAL_LSTM, contract=FillerContract(units=_UNITS), training=training)
     trained = TrainedModel(step, card, samples, samples, validation[1][:, _STEPS // 2 :: 8].ravel())
@@ -70,11 +71,3 @@ def _one_step(lstm: layers.LSTM, head: layers.Dense) -> keras.Model:
     cell = ops.sigmoid(keep) * cell + ops.sigmoid(admit) * ops.tanh(candidate)
     hidden = ops.sigmoid(emit) * ops.tanh(cell)
     return keras.Model(given, ops.concatenate([head(hidden), hidden, cell], axis=1))
-
-
-def _with_states(step: keras.Model, inputs: Array) -> Array:
-    state, given = np.zeros((len(inputs), 2 * _UNITS), np.float32), []
-    for column in inputs.swapaxes(0, 1):
-        given.append(np.hstack([column, state]))
-        state = step.predict_on_batch(given[-1])[:, len(general.QUANTILES) :]
-    return np.stack(given, 1)

@@ -1,0 +1,94 @@
+"""What the fault judge is told about each reading, free of the sensor's units. Training reads it here too.
+
+No verdict feeds back into what is kept here, so the judge meets in the field what it was trained on. Any change to
+a symptom needs a new judge.
+"""
+
+import numpy as np
+
+from fieldglass.arrays import Array
+from fieldglass.filling import familiar, freezes, moves
+from fieldglass.filling.clues import zero_where_unknown
+from fieldglass.filling.columns import Columns
+from fieldglass.filling.gossip import Gossip, Hearsay, News
+from fieldglass.filling.moves import OFF_ROUND, QUICK_UNEXPLAINED, Leads
+from fieldglass.filling.profiles import Beat
+from fieldglass.times import DAY
+
+COUNT = 52
+CHART = np.dtype(
+    [
+        ("familiar", familiar.FAMILIAR),
+        ("course", moves.COURSE),
+        ("runs", freezes.RUNS),
+        ("previous", "f8"),
+        ("earlier", "f8"),
+        ("missed", "f4"),
+    ]
+)
+_LEAST_HABIT = 0.003  # in spreads
+_GROWN_UP, _LONG_SILENCE, _MOST_STEPS_A_DAY = 4000, 1000, 3000
+
+
+def observe(
+    chart: Columns, gossip: Gossip, who: Array, beat: Beat, lesson: Array, values: Array, usual: Array
+) -> Array:
+    """Takes in a step, and returns its symptoms as (sensor, symptom). NaN is a missed reading, or an unknown round."""
+    home, course, spoke = chart["familiar"], chart["course"], values == values
+    previous = np.where(home["seen"] > 0, chart["previous"], zero_where_unknown(values))
+    values = np.where(spoke, values, previous)
+    rests = freezes.follow(chart["runs"], home, previous, values, spoke, usual[:, 0])
+    familiar.widen(home, tamed := familiar.tamed(home, values), spoke)
+    spread, pace = familiar.spread(home).astype(np.float32), (spoke / np.maximum(home["seen"], 1)).astype(np.float32)
+
+    leads = moves.leads_of(course, tamed, usual, pace, knows_round=home["seen"] * beat.period_us > 2 * DAY)
+    hearsay = gossip.exchange(who, beat.time_us, spoke, lesson, news := _news(chart, leads, spread))
+    implied = hearsay.implied_lead + np.einsum("sr,sr->s", lesson["usual_weights"], leads.rounds)
+    moved = moves.follow(course, leads, implied, spoke)
+    symptoms = [
+        *_distances(chart, values, previous, moved, spread),
+        _sizes(chart, beat, spread),
+        _signs(chart, spoke, rests, news, hearsay, has_neighbours=lesson["level_shares"][:, 0] > 0),
+    ]
+    moves.learn_habits(course, spread, pace)
+    np.copyto(chart["earlier"], previous, where=spoke)
+    chart["previous"], chart["missed"] = values, ~spoke * np.minimum(chart["missed"] + 1, _LONG_SILENCE)
+    return np.concatenate(symptoms).T
+
+
+def _news(chart: Columns, leads: Leads, spread: Array) -> News:
+    """A sensor and its neighbours see the same disagreement. The suspect is one that has left its round that way."""
+    habits, disagreement = chart["course"]["habits"].T, chart["course"]["moves"][:, QUICK_UNEXPLAINED]
+    off_round, least = leads.own - leads.rounds[:, 0], _LEAST_HABIT * spread
+    motive = 0.25 + 0.5 * np.maximum(np.sign(disagreement) * off_round / spread, 0)
+    in_habits = off_round / (habits[OFF_ROUND] + least), motive * disagreement / (habits[QUICK_UNEXPLAINED] + least)
+    return News(leads.own, np.log1p(chart["runs"]["repeats"]) / 2, *_squashed(np.abs(in_habits)))
+
+
+def _distances(chart: Columns, values: Array, previous: Array, moved: Array, spread: Array) -> list[Array]:
+    home, course, runs = chart["familiar"], chart["course"], chart["runs"]
+    marks = home["low"], home["lower"], home["middle"], home["upper"], home["high"], previous, chart["earlier"]
+    lengths = np.concatenate([values - marks, [runs["overslept"] / 4, runs["usual_overslept"] / 4], moved], dtype="f4")
+    records = np.where(moved > 0, course["rises"].T, course["falls"].T) + _LEAST_HABIT * spread
+    return [_squashed(lengths / spread), _squashed(2 * moved / records)]
+
+
+def _sizes(chart: Columns, beat: Beat, spread: Array) -> Array:
+    course, runs = chart["course"], chart["runs"]
+    sizes = [*course["habits"].T / spread, course["liveliness"] / spread, runs["grain"] / spread]
+    sizes += [runs["repeating"], 100 * runs["lingering"], 1 - runs["stillness"], *1 + runs["usual_repeats"].T]
+    sizes += [1 + chart["missed"], np.minimum(chart["familiar"]["seen"], _GROWN_UP) / 1000]
+    sizes += [np.full(len(spread), 100 * np.minimum(np.maximum(beat.period_us / DAY, 1 / _MOST_STEPS_A_DAY), 1))]
+    return np.asarray(np.log(np.minimum(np.array(sizes, np.float32), 1e5) + 1e-3) / 3)
+
+
+def _signs(
+    chart: Columns, spoke: Array, rests: freezes.Rests, news: News, hearsay: Hearsay, has_neighbours: Array
+) -> Array:
+    repeats = spoke & (chart["runs"]["repeats"] > 0)
+    return np.array([spoke, repeats, *rests, has_neighbours, news.repeats, news.suspicion, *hearsay[1:]], np.float32)
+
+
+def _squashed(values: Array) -> Array:
+    values = np.minimum(np.maximum(values, -50), 50)
+    return np.asarray(values / np.sqrt(4 + 4 * np.abs(values)))
