@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from fieldglass.errors import InputError
 from fieldglass_cli.console import AsJson, Missing, OutFolder, Seed, command_group, require_train_extra, show_rows
-from fieldglass_cli.training import BatchSize, LearningRate, convert
+from fieldglass_cli.training import BatchSize, LearningRate, Steps, convert
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
@@ -91,7 +91,7 @@ def faults(
     tables: Annotated[list[Path], Argument(metavar="CSV...", help="Sound readings, from as many sites as you have.")],
     out: OutFolder,
     missing: Missing = None,
-    steps: Annotated[int, Option(min=1)] = 12_000,
+    steps: Steps = 12_000,
     batch_size: BatchSize = 256,
     learning_rate: LearningRate = 6e-3,
     seed: Seed = 0,

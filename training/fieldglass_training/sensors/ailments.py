@@ -4,6 +4,7 @@ import numpy as np
 
 from fieldglass.arrays import Array
 from fieldglass.filling.judge import DRIFT, LEAP, SPIKE, STUCK, VERDICTS
+from fieldglass_training.wear import log_uniform
 
 UNSURE = -1
 _UNNOTICEABLE, _STRIKING_RUN, _HABITUAL = 0.2, 20, 0.08
@@ -17,15 +18,13 @@ def afflict(rng: np.random.Generator, values: Array, slack: float) -> Array:
     truths, deviation = np.zeros((len(values), len(VERDICTS)), np.int8), float(np.nanstd(values))
     truths[_looks_frozen(values), STUCK] = UNSURE
     if rng.random() < 0.25:
-        start, size = (
-            rng.integers(50, len(values)),
-            _between(rng, 2, 8) if rng.random() < 0.8 else _between(rng, 8, 1e3),
-        )
-        stop = start + int(_between(rng, 3, 300)) if rng.random() < 0.3 else None
+        start = rng.integers(50, len(values))
+        size = log_uniform(rng, 2, 8) if rng.random() < 0.8 else log_uniform(rng, 8, 1e3)
+        stop = start + int(log_uniform(rng, 3, 300)) if rng.random() < 0.3 else None
         values[start:stop] += rng.choice((-1, 1)) * size * deviation
     if rng.random() < 0.15:
         _add_episodes(rng, values, deviation)
-    start, spacing = 50 + rng.integers(len(values)) * (rng.random() < 0.7), _between(rng, 250, 900)
+    start, spacing = 50 + rng.integers(len(values)) * (rng.random() < 0.7), log_uniform(rng, 250, 900)
     while (start := start + int(rng.uniform(0.1, 1.6) * spacing)) < len(values) - 2:
         ailment = (_spike, _freeze, _drift)[rng.integers(3)]
         start += ailment(rng, values[start:], truths[start:], rng.choice((-1, 1)) * deviation, slack)
@@ -35,46 +34,47 @@ def afflict(rng: np.random.Generator, values: Array, slack: float) -> Array:
 
 def _add_episodes(rng: np.random.Generator, values: Array, deviation: float) -> None:
     """What a shower or an open window does to one room: it comes on quickly, and fades."""
-    size, fading = rng.choice((-1, 1)) * _between(rng, 0.7, 4) * deviation, _between(rng, 4, 60)
-    for start in rng.integers(len(values), size=int(len(values) / _between(rng, 150, 2500))):
-        rise, since = _between(rng, 2, 14), np.arange(len(span := values[start : start + 400]))
-        span += (
-            size * _between(rng, 0.3, 1.5) * -np.expm1(-2 * since / rise) * np.exp((rise - since).clip(max=0) / fading)
-        )
+    size, fading = rng.choice((-1, 1)) * log_uniform(rng, 0.7, 4) * deviation, log_uniform(rng, 4, 60)
+    for start in rng.integers(len(values), size=int(len(values) / log_uniform(rng, 150, 2500))):
+        rise, since = log_uniform(rng, 2, 14), np.arange(len(span := values[start : start + 400]))
+        rising, faded = -np.expm1(-2 * since / rise), np.exp((rise - since).clip(max=0) / fading)
+        span += size * log_uniform(rng, 0.3, 1.5) * rising * faded
 
 
 def _spike(rng: np.random.Generator, values: Array, truths: Array, deviation: float, slack: float) -> int:
     kind, later = rng.random(), np.flatnonzero(np.isfinite(values[:100]))
     if len(later) < 2 or later[0] or not deviation:
         return 0
-    size = _between(rng, 9, 1e4) if kind < 0.07 else rng.uniform(3.5, 9)
+    size = log_uniform(rng, 9, 1e4) if kind < 0.07 else rng.uniform(3.5, 9)
     if kind > 0.85:  # a smooth sensor shows far smaller ones
-        size = np.clip(_between(rng, 30, 100) * np.abs(np.diff(values[later])).mean() / abs(deviation), 0.7, size)
+        size = np.clip(log_uniform(rng, 30, 100) * np.abs(np.diff(values[later])).mean() / abs(deviation), 0.7, size)
     values[0] += size * deviation
     truths[0, LEAP] = truths[later[1], SPIKE] = 1
     return int(later[1])
 
 
 def _freeze(rng: np.random.Generator, values: Array, truths: Array, deviation: float, slack: float) -> int:
-    length = int(_between(rng, 20, 70) if rng.random() < 0.93 else _between(rng, 70, 700))
+    length = int(log_uniform(rng, 20, 70) if rng.random() < 0.93 else log_uniform(rng, 70, 700))
     span = values[:length]
     if np.isnan(span[0]):
         return 0
     has_shown = np.maximum.accumulate(np.abs(span - span[0]) > 0)
     truths[: len(span), STUCK] = np.where(span != span[0], 1, UNSURE * has_shown * (span[0] != np.nanmin(values)))
-    span[span == span] = span[0] + (rng.random() < 0.12) * _between(rng, 2, 40) * deviation  # a dead probe reads a rail
+    leap = (rng.random() < 0.12) * log_uniform(rng, 2, 40) * deviation  # a dead probe reads a rail
+    span[span == span] = span[0] + leap
     return length
 
 
 def _drift(rng: np.random.Generator, values: Array, truths: Array, deviation: float, slack: float) -> int:
     if not deviation:
         return 0
-    size, length = rng.uniform(2.7, 5.5) if rng.random() < 0.93 else _between(rng, 5.5, 15), int(_between(rng, 20, 70))
-    if rng.random() < 0.3 and (plain := max(_between(rng, 20, 100) * slack / abs(deviation), 0.3)) < size:
-        size, length = plain, int(_between(rng, 20, 150))  # close neighbours show a smaller one, and a slower
-    stays = int(_between(rng, 5, 500)) * (rng.random() < 0.15)
+    size = rng.uniform(2.7, 5.5) if rng.random() < 0.93 else log_uniform(rng, 5.5, 15)
+    length = int(log_uniform(rng, 20, 70))
+    if rng.random() < 0.3 and (plain := max(log_uniform(rng, 20, 100) * slack / abs(deviation), 0.3)) < size:
+        size, length = plain, int(log_uniform(rng, 20, 150))  # close neighbours show a smaller one, and a slower
+    stays = int(log_uniform(rng, 5, 500)) * (rng.random() < 0.15)
     progress = np.minimum(np.arange(1, length + stays + 1) / length, 1)[: len(values)]
-    values[: len(progress)] += size * deviation * progress ** _between(rng, 0.75, 1.3)
+    values[: len(progress)] += size * deviation * progress ** log_uniform(rng, 0.75, 1.3)
     truths[: min(len(progress), length + 30), DRIFT] = UNSURE
     truths[int(_UNNOTICEABLE * length) : length, DRIFT] = 1
     return len(progress)
@@ -87,7 +87,3 @@ def _looks_frozen(values: Array) -> Array:
     is_long = np.bincount(run)[run] >= _STRIKING_RUN
     is_lively = changes[is_midway & ~is_long].sum() > 0.7 * (is_midway & ~is_long).sum()
     return np.asarray(is_long & is_midway & is_lively & ((is_long & is_midway).mean() < _HABITUAL))
-
-
-def _between(rng: np.random.Generator, least: float, most: float) -> float:
-    return float(np.exp(rng.uniform(np.log(least), np.log(most))))

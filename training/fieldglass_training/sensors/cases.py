@@ -17,7 +17,7 @@ from fieldglass.filling.profiles import Beat, Profiles
 from fieldglass.learning.levels import fit_levels
 from fieldglass.learning.neighbours import neighbours_of
 from fieldglass.learning.practice import outages
-from fieldglass.times import DAY, SECOND
+from fieldglass.times import HOUR, SECOND
 from fieldglass_training.sensors.ailments import afflict
 from fieldglass_training.sensors.synthetic import synthetic_series
 
@@ -96,7 +96,7 @@ def _simulated(rng: np.random.Generator) -> Grid:
     mixing = rng.normal(size=(causes.shape[1], count)) * (rng.random((causes.shape[1], count)) < 0.3)
     mixing[np.arange(count) % len(mixing), np.arange(count)] = 1
     noise = rng.normal(size=(ROWS, count)) * 10 ** rng.uniform(-2.5, -0.7, count) * (rng.random() < 0.7)
-    return _spaced(causes @ mixing + noise, DAY // 24 if rng.random() < 0.5 else 10 * SECOND, 0)
+    return _spaced(causes @ mixing + noise, HOUR if rng.random() < 0.5 else 10 * SECOND, 0)
 
 
 def _twinned(rng: np.random.Generator, site: Grid) -> Grid:
