@@ -71,10 +71,11 @@ def revised_fills(steps: Array, learnt: Lessons, longest: int) -> Array:
 
 
 def flags(steps: Array) -> Array:
-    faulty, after = steps[steps["fault"] != Fault.NONE], steps[steps["spike_us"] != 0]
-    marks = records(faulty["series"], faulty["time"], faulty["value"], kind=Kind.FLAGGED, note=faulty["fault"])
-    spikes = records(after["series"], after["spike_us"], after["spike"], kind=Kind.FLAGGED, note=Fault.SPIKE)
-    return joined([marks, spikes])
+    found = []
+    for time, value, fault in ("time", "value", "fault"), ("earlier_us", "earlier", "earlier_fault"):
+        faulty = steps[steps[fault] != Fault.NONE]
+        found.append(records(faulty["series"], faulty[time], faulty[value], kind=Kind.FLAGGED, note=faulty[fault]))
+    return joined(found)
 
 
 def _is_fillable(steps: Array) -> Array:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fieldglass.arrays import Array
-from fieldglass.readings.records import joined
+from fieldglass.readings.records import Fault, joined
 
 STEP = np.dtype(
     [
@@ -13,8 +13,8 @@ STEP = np.dtype(
         ("estimate", "f8"),
         ("lowest", "f8"),  # what would make sense; a counter has no highest
         ("highest", "f8"),
-        ("spike", "f8"),  # an earlier reading that this one shows to have been a spike
-        ("spike_us", "i8"),
+        ("earlier", "f8"),  # the reading before, if this one shows that it had a fault
+        ("earlier_us", "i8"),
         ("below", "f4"),
         ("above", "f4"),
         ("period_s", "f4"),
@@ -26,6 +26,7 @@ STEP = np.dtype(
         ("has_base", "?"),
         ("is_learnt", "?"),
         ("fault", "u1"),
+        ("earlier_fault", "u1"),
         ("situation", "u1"),
         ("method", "u1"),
     ],
@@ -35,7 +36,7 @@ STEP = np.dtype(
 
 def eventful(steps: Array) -> Array:
     """Those that a fill or a flag can come of."""
-    return steps.compress(~steps["taken"] | (steps["age"] > 1) | (steps["spike_us"] != 0))
+    return steps.compress(~steps["taken"] | (steps["age"] > 1) | (steps["earlier_fault"] != Fault.NONE))
 
 
 def in_series_order(parts: list[Array]) -> Array:

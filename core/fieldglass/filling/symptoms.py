@@ -1,26 +1,29 @@
 """What the fault judge is told about each reading, free of the sensor's units. Training reads it here too.
 
-No verdict feeds back into what is kept here, so the judge meets in the field what it was trained on. Any change to
-a symptom needs a new judge.
+No verdict feeds back into what is kept here, so the judge meets in the field what it was trained on. Users keep the judges
+that they train, so no symptom may change, and new ones go last.
 """
 
 import numpy as np
 
 from fieldglass.arrays import Array
-from fieldglass.filling import familiar, freezes, moves
+from fieldglass.filling import familiar, freezes, moves, precedents
 from fieldglass.filling.clues import zero_where_unknown
 from fieldglass.filling.columns import Columns
 from fieldglass.filling.gossip import Gossip, Hearsay, News
-from fieldglass.filling.moves import OFF_ROUND, QUICK_UNEXPLAINED, Leads
+from fieldglass.filling.moves import OFF_ROUND, QUICK_UNEXPLAINED, UNEXPLAINED, Leads
+from fieldglass.filling.precedents import PEAK, REST, RUN
 from fieldglass.filling.profiles import Beat
 from fieldglass.times import DAY
 
-COUNT = 52
+COUNT = 59
 CHART = np.dtype(
     [
         ("familiar", familiar.FAMILIAR),
         ("course", moves.COURSE),
         ("runs", freezes.RUNS),
+        ("precedents", precedents.PRECEDENTS),
+        ("unexplained_before_run", "f4"),
         ("previous", "f8"),
         ("earlier", "f8"),
         ("missed", "f4"),
@@ -37,7 +40,7 @@ def observe(
     home, course, spoke = chart["familiar"], chart["course"], values == values
     previous = np.where(home["seen"] > 0, chart["previous"], zero_where_unknown(values))
     values = np.where(spoke, values, previous)
-    rests = freezes.follow(chart["runs"], home, previous, values, spoke, usual[:, 0])
+    run = freezes.follow(chart["runs"], home, previous, values, spoke, usual[:, 0])
     familiar.widen(home, tamed := familiar.tamed(home, values), spoke)
     spread, pace = familiar.spread(home).astype(np.float32), (spoke / np.maximum(home["seen"], 1)).astype(np.float32)
 
@@ -48,9 +51,12 @@ def observe(
     symptoms = [
         *_distances(chart, values, previous, moved, spread),
         _sizes(chart, beat, spread),
-        _signs(chart, spoke, rests, news, hearsay, has_neighbours=lesson["level_shares"][:, 0] > 0),
+        _signs(chart, spoke, run, news, hearsay, has_neighbours=lesson["level_shares"][:, 0] > 0),
+        _oddness(chart, run, _peak(chart["earlier"], previous, values) / spread, spread),
     ]
     moves.learn_habits(course, spread, pace)
+    precedents.age(chart["precedents"], spoke)
+    np.copyto(chart["unexplained_before_run"], moved[UNEXPLAINED], where=run.ending_step > 0)
     np.copyto(chart["earlier"], previous, where=spoke)
     chart["previous"], chart["missed"] = values, ~spoke * np.minimum(chart["missed"] + 1, _LONG_SILENCE)
     return np.concatenate(symptoms).T
@@ -79,14 +85,38 @@ def _sizes(chart: Columns, beat: Beat, spread: Array) -> Array:
     sizes += [runs["repeating"], 100 * runs["lingering"], 1 - runs["stillness"], *1 + runs["usual_repeats"].T]
     sizes += [1 + chart["missed"], np.minimum(chart["familiar"]["seen"], _GROWN_UP) / 1000]
     sizes += [np.full(len(spread), 100 * np.minimum(np.maximum(beat.period_us / DAY, 1 / _MOST_STEPS_A_DAY), 1))]
-    return np.asarray(np.log(np.minimum(np.array(sizes, np.float32), 1e5) + 1e-3) / 3)
+    return _logarithms(sizes)
 
 
 def _signs(
-    chart: Columns, spoke: Array, rests: freezes.Rests, news: News, hearsay: Hearsay, has_neighbours: Array
+    chart: Columns, spoke: Array, run: freezes.Run, news: News, hearsay: Hearsay, has_neighbours: Array
 ) -> Array:
-    repeats = spoke & (chart["runs"]["repeats"] > 0)
-    return np.array([spoke, repeats, *rests, has_neighbours, news.repeats, news.suspicion, *hearsay[1:]], np.float32)
+    own = spoke, spoke & (chart["runs"]["repeats"] > 0), run.is_at_an_end, run.is_where_it_has_rested
+    return np.array([*own, has_neighbours, news.repeats, news.suspicion, *hearsay[1:]], np.float32)
+
+
+def _oddness(chart: Columns, run: freezes.Run, peak: Array, spread: Array) -> Array:
+    """How seldom the sensor has had such a peak or run; and what the run has missed, which a freeze makes up at once."""
+    has_ended, was_resting = run.ending_step > 0, run.is_at_an_end | run.is_where_it_has_rested
+    peaks, runs, rests = (
+        1000 * precedents.rates_of(chart["precedents"], *events)
+        for events in (
+            (PEAK, peak, has_ended),
+            (RUN, run.repeats, has_ended & ~was_resting),
+            (REST, run.repeats, has_ended & was_resting),
+        )
+    )
+    missed = np.abs(chart["course"]["moves"][:, UNEXPLAINED] - chart["unexplained_before_run"])
+    return _logarithms([peaks, runs, rests, 1 + run.repeats, *(run.ending_step, run.usual_ending, missed) / spread])
+
+
+def _peak(before: Array, middle: Array, after: Array) -> Array:
+    """How far the middle reading lies beyond both the others; negative if it lies between them."""
+    return np.asarray(np.maximum(middle - np.maximum(before, after), np.minimum(before, after) - middle))
+
+
+def _logarithms(sizes: list[Array]) -> Array:
+    return np.asarray(np.log(np.minimum(np.array(sizes, np.float32), 1e5) + 1e-3) / 3)
 
 
 def _squashed(values: Array) -> Array:

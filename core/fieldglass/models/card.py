@@ -23,6 +23,8 @@ class FillerContract(BaseModel, frozen=True):
 
 class JudgeContract(BaseModel, frozen=True):
     task: Literal["faults"] = "faults"
+    symptoms: int = Field(52, ge=1)
+    """It reads the first so many. The first judges' cards do not say."""
     units: int = Field(ge=1, le=1024)
 
 

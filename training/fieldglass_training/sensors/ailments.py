@@ -3,7 +3,7 @@
 import numpy as np
 
 from fieldglass.arrays import Array
-from fieldglass.filling.judge import DRIFT, LEAP, SPIKE, STUCK, VERDICTS
+from fieldglass.filling.judge import DRIFT, HAD_DRIFTED, LEAP, SPIKE, STUCK, VERDICTS, WAS_STUCK
 from fieldglass_training.wear import log_uniform
 
 UNSURE = -1
@@ -16,8 +16,8 @@ def afflict(rng: np.random.Generator, values: Array, slack: float) -> Array:
     `slack` is how far it usually strays from what its neighbours imply.
     """
     truths, deviation = np.zeros((len(values), len(VERDICTS)), np.int8), float(np.nanstd(values))
-    truths[_looks_frozen(values), STUCK] = UNSURE
-    if rng.random() < 0.25:
+    truths[frozen := _looks_frozen(values), STUCK] = truths[np.roll(frozen, 1), WAS_STUCK] = UNSURE
+    if rng.random() < 0.35:
         start = rng.integers(50, len(values))
         size = log_uniform(rng, 2, 8) if rng.random() < 0.8 else log_uniform(rng, 8, 1e3)
         stop = start + int(log_uniform(rng, 3, 300)) if rng.random() < 0.3 else None
@@ -26,7 +26,7 @@ def afflict(rng: np.random.Generator, values: Array, slack: float) -> Array:
         _add_episodes(rng, values, deviation)
     start, spacing = 50 + rng.integers(len(values)) * (rng.random() < 0.7), log_uniform(rng, 250, 900)
     while (start := start + int(rng.uniform(0.1, 1.6) * spacing)) < len(values) - 2:
-        ailment = (_spike, _freeze, _drift)[rng.integers(3)]
+        ailment = (_spike, _freeze, _drift, _outburst)[rng.choice(4, p=(0.31, 0.31, 0.31, 0.07))]
         start += ailment(rng, values[start:], truths[start:], rng.choice((-1, 1)) * deviation, slack)
     truths[np.isnan(values)] = UNSURE
     return truths
@@ -53,6 +53,22 @@ def _spike(rng: np.random.Generator, values: Array, truths: Array, deviation: fl
     return int(later[1])
 
 
+def _outburst(rng: np.random.Generator, values: Array, truths: Array, deviation: float, slack: float) -> int:
+    """A loose wire: for a few readings, one error code, or else wild numbers."""
+    is_code, later = rng.random() < 0.7, np.flatnonzero(np.isfinite(values[:100]))
+    length = int(log_uniform(rng, 2, 20)) if is_code else int(rng.integers(2, 4))
+    if len(later) <= length or not deviation:
+        return 0
+    wild, next_ones, size = later[:length], later[1 : length + 1], log_uniform(rng, 10, 1e3) * deviation
+    values[wild] = values[wild[0]] + size * (1 if is_code else rng.uniform(0.8, 3, length))
+    truths[wild[0], LEAP] = 1
+    if is_code:
+        truths[wild[1:], STUCK] = truths[next_ones, WAS_STUCK] = 1
+    else:
+        truths[wild, LEAP] = truths[next_ones, SPIKE] = 1
+    return int(next_ones[-1])
+
+
 def _freeze(rng: np.random.Generator, values: Array, truths: Array, deviation: float, slack: float) -> int:
     length = int(log_uniform(rng, 20, 70) if rng.random() < 0.93 else log_uniform(rng, 70, 700))
     span = values[:length]
@@ -62,6 +78,9 @@ def _freeze(rng: np.random.Generator, values: Array, truths: Array, deviation: f
     truths[: len(span), STUCK] = np.where(span != span[0], 1, UNSURE * has_shown * (span[0] != np.nanmin(values)))
     leap = (rng.random() < 0.12) * log_uniform(rng, 2, 40) * deviation  # a dead probe reads a rail
     span[span == span] = span[0] + leap
+    if leap:
+        truths[: len(span), STUCK], truths[0] = 1, UNSURE
+    _mark_its_end(values, truths[:, WAS_STUCK], length, int(bool(leap) or has_shown[-1]))
     return length
 
 
@@ -77,7 +96,14 @@ def _drift(rng: np.random.Generator, values: Array, truths: Array, deviation: fl
     values[: len(progress)] += size * deviation * progress ** log_uniform(rng, 0.75, 1.3)
     truths[: min(len(progress), length + 30), DRIFT] = UNSURE
     truths[int(_UNNOTICEABLE * length) : length, DRIFT] = 1
+    _mark_its_end(values, truths[:, HAD_DRIFTED], len(progress), UNSURE if stays else 1)
     return len(progress)
+
+
+def _mark_its_end(values: Array, hindsight: Array, length: int, truth: int) -> None:
+    """Hindsight is asked of the first reading after a fault."""
+    hindsight[:length] = UNSURE * bool(truth)
+    hindsight[length + np.flatnonzero(np.isfinite(values[length : length + 100]))[:1]] = truth
 
 
 def _looks_frozen(values: Array) -> Array:

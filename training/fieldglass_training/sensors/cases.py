@@ -129,7 +129,7 @@ def _disguised(rng: np.random.Generator, site: Grid) -> Grid:
         if kind < 0.12:
             column[:] = np.exp(np.clip((column - middle) / deviation, -4, 4) * rng.uniform(0.3, 0.9))
         elif kind < 0.20:
-            column[:] = np.maximum(column - np.nanquantile(column, rng.uniform(0, 0.8)), 0)
+            column[:] = np.maximum(column - np.nanquantile(column, max(rng.uniform(-0.2, 0.8), 0)), 0)
             if kind > 0.16:  # a meter, which stands still while nothing flows
                 column += np.nancumsum(column) - column
         elif kind < 0.21:

@@ -13,7 +13,7 @@ from keras import layers, ops
 from fieldglass.arrays import Array
 from fieldglass.filling import symptoms
 from fieldglass.filling.grid import Grid
-from fieldglass.filling.judge import STUCK, VERDICTS
+from fieldglass.filling.judge import DRIFT, STUCK, VERDICTS
 from fieldglass.models import FAULT_JUDGE
 from fieldglass.models.card import JudgeContract, ModelCard
 from fieldglass_converters.run_folder import TrainedModel
@@ -28,7 +28,7 @@ Tensor = Any
 _WIDTH, _UNITS, _HEAD = 48, 24, 24
 _WARM_UP, _STRETCH, _WINDOW = 32, 48, 128
 _MOST_SENSORS, _SENSORS_AT_ONCE, _WINDOWS_PER_SENSOR = 8000, 1000, 64
-_WEIGHTS, _EVENT_WEIGHT, _FAIR_SHOWING = np.array([3, 8, 1, 1], np.float32), 15, 15
+_WEIGHTS, _EVENT_WEIGHT, _FAIR_SHOWING = np.array([3, 8, 1, 1, 12, 12], np.float32), 15, 15
 
 
 def train_judge(grids: Sequence[Grid], budget: Budget, folder: Path) -> TrainedModel:
@@ -55,7 +55,8 @@ def train_judge(grids: Sequence[Grid], budget: Budget, folder: Path) -> TrainedM
     step = _one_step(embed, gru, head)
     samples = with_states(step, validation[0])[:, _WARM_UP::8].reshape(-1, step.input_shape[1])
     training = budget.record(seconds, tables=len(grids), readings=sum(grid.values.size for grid in grids))
-    card = ModelCard(name=FAULT_JUDGE, contract=JudgeContract(units=_UNITS), training=training)
+    contract = JudgeContract(symptoms=symptoms.COUNT, units=_UNITS)
+    card = ModelCard(name=FAULT_JUDGE, contract=contract, training=training)
     trained = TrainedModel(step, card, samples, samples, validation[1][:, _WARM_UP::8].reshape(len(samples), -1))
     trained.save(folder)
     return trained
@@ -76,7 +77,7 @@ def _loss(truths: Tensor, odds: Tensor) -> Tensor:
     """Of each reading, and of each event: one flag catches a lasting fault, and one spoils a clean stretch."""
     truths, odds = truths[:, _WARM_UP:], odds[:, _WARM_UP:]
     readings = ops.sum(ops.where(truths >= 0, ops.softplus(odds * (1 - 2 * truths)), 0) * _WEIGHTS, axis=(1, 2))
-    truths, odds = truths[..., STUCK:], odds[..., STUCK:]
+    truths, odds = truths[..., STUCK : DRIFT + 1], odds[..., STUCK : DRIFT + 1]
     clean = ops.reshape(ops.where(truths == 0, odds, -30), (-1, (_WINDOW - _WARM_UP) // _STRETCH, _STRETCH, 2))
     spoilt = ops.sum(ops.softplus(ops.max(clean, axis=2)), axis=(1, 2))
     missed = ops.softplus(-ops.max(ops.where(truths == 1, odds, -30), axis=1))
