@@ -67,7 +67,7 @@ def engine_step(count):
     model = one_step([StackedLstms(count, LSTM_INPUTS, LSTM_UNITS).get_weights()])
     card = ModelCard(name="site", contract=SiteContract(sensors=count))
     lstms = Runner(convert(TrainedModel(model, card, samples, samples, samples[..., 0]))[0])
-    engine, taught = Engine(Runner.load("general-lstm"), count), Lessons.blank([""] * count)
+    engine, taught = Engine(Runner.load("general-lstm"), Runner.load("fault-judge"), count), Lessons.blank([""] * count)
     taught.lessons["neighbours"] = (who[:, None] + np.arange(1, 9)) % count
     taught.lessons["period_us"], taught.lessons["methods"], taught.lessons["input_spreads"] = (
         HOUR,
@@ -75,7 +75,7 @@ def engine_step(count):
         1,
     )
     taught.weights["ridge"] = rng.normal(0, 0.01, taught.weights["ridge"].shape)
-    engine.teach(taught, who, lstms)
+    engine.forecaster.teach(taught, who, lstms)
     times = iter(np.arange(20_000 * DAY, 20_010 * DAY, HOUR))
 
     def step():

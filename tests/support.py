@@ -55,6 +55,13 @@ def read_csv(path):
         return list(csv.DictReader(file))
 
 
+def shipped_models():
+    """The general LSTM and the fault judge, which every engine needs."""
+    from fieldglass.models.runner import Runner
+
+    return Runner.load("general-lstm"), Runner.load("fault-judge")
+
+
 def photo(name="coffee", width=192, height=144):
     from fieldglass.pictures.resize import lanczos
 

@@ -39,7 +39,8 @@ def fill(
     """Fill the gaps in a table of readings, and flag its faults, with the gateway's own engine."""
     from fieldglass.filling.batch import Plan
     from fieldglass.filling.site_model import SiteModel
-    from fieldglass.models import GENERAL_LSTM
+    from fieldglass.models import FAULT_JUDGE, GENERAL_LSTM
+    from fieldglass.models.card import JudgeContract
     from fieldglass.models.runner import Runner
     from fieldglass.tables import writing
     from fieldglass.tables.filled import FilledTable
@@ -52,17 +53,18 @@ def fill(
 
         check_plot_name(plot)
     site_model = SiteModel.from_file(model.read_bytes(), str(model)) if model else None
-    own_judge = Runner.load(judge) if judge else None
+    general_lstm, fault_judge = Runner.load(GENERAL_LSTM), Runner.load(judge or FAULT_JUDGE)
+    fault_judge.contract(JudgeContract)
     bounds, readings = dict(map(_range, ranges or [])), read_series(table, missing or [])
     until_us = readings.time_named(train_until) if train_until else None
     trainer = _train_lstms if lstm and has_train_extra() else None
-    plan = Plan(live, until_us, max_gap, bounds, site_model, trainer, own_judge)
+    plan = Plan(general_lstm, fault_judge, live, until_us, max_gap, bounds, site_model, trainer)
     if site_model and not set(site_model.lessons.names) & {name for names in readings.devices()[0] for name in names}:
         raise InputError(
             f"{model} knows none of this table's sensors; it has {site_model.lessons.names[0]} and the like"
         )
 
-    filled = FilledTable(readings, plan, Runner.load(GENERAL_LSTM), add_rows or bool(readings.key_columns))
+    filled = FilledTable(readings, plan, add_rows or bool(readings.key_columns))
     writing.write_csv(out, filled.rows(), readings.separator)
     if details:
         writing.write_csv(details, filled.details())

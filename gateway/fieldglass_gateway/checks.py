@@ -36,13 +36,15 @@ def models(config: Models, sensors: Sensors) -> str:
     upscalers = [Upscaler(scale, shelf(f"restore-x{scale}")) for scale in (2, 3, 4)]
     if shelf.problems:
         raise SetupError("; ".join(shelf.problems.values()))
-    engine = Engine(Runner.load(sensors.general_model), _SENSORS, Runner.load(sensors.judge_model))
+    engine = Engine(Runner.load(sensors.general_model), Runner.load(sensors.judge_model), _SENSORS)
     everyone, beat = np.arange(_SENSORS), Beat(np.array([now_us()]), np.array([SECOND]))
     jobs: dict[str, Callable[[], object]] = {
         "restoring 128 px by 4": lambda: upscalers[-1](small),
         "masks at 400x300": lambda: finder(frame),
         "retina": lambda: screener(eye),
-        f"a step of {_SENSORS:,} sensors": lambda: engine.step(everyone, beat, beat.time_us, everyone * 1.0),
+        f"a step of {_SENSORS:,} sensors": lambda: engine.step(
+            everyone, beat, beat.time_us + 0 * everyone, everyone * 1.0
+        ),
     }
     return "; ".join(f"{name} takes {min(_milliseconds(job) for _ in range(3)):.1f} ms" for name, job in jobs.items())
 

@@ -36,10 +36,10 @@ class GapFilling:
         self.alerts, self.expects_readings = SensorAlerts(database), True
         self._database, self._readings, self._settings = database, readings, config.sensors
         general_lstm, judge = Runner.load(config.sensors.general_model), Runner.load(config.sensors.judge_model)
-        self._filler = Filler(general_lstm, config.sensors.max_gap_periods, judge)
+        self._filler = Filler(general_lstm, judge, config.sensors.max_gap_periods)
         for (saved,) in database.rows("SELECT state FROM snapshots WHERE name = ?", cursors.FILLER):
             snapshot.restore(self._filler, unpack_arrays(saved), time.monotonic())
-        self.schooling = Schooling(config, self._filler.engine.sensors["track"]["seen"], train_lstms)
+        self.schooling = Schooling(config, self._filler.engine.forecaster.sensors["track"]["seen"], train_lstms)
         self._names, self._models = list[str](), list[SiteModel]()
         self._position, self._snapshot_due_at = database.cursor(cursors.FILLER), time.monotonic() + _SNAPSHOT_EVERY_S
         self._unsaved, self._stepping = joined([]), threading.Lock()
@@ -62,7 +62,7 @@ class GapFilling:
         self.alerts.note_flags(found[found["kind"] == Kind.FLAGGED], self._names, now)
         if silence_counts:
             self.alerts.note_silence(self._is_silent(now), self._names)
-            self.schooling.keep_up(filler.engine.sensors["track"]["seen"] * (filler.pace["period_s"] > 0))
+            self.schooling.keep_up(filler.engine.forecaster.sensors["track"]["seen"] * (filler.pace["period_s"] > 0))
         if now > self._snapshot_due_at:
             self._snapshot()
         # Working through a backlog, it rests as long as it worked, so that intake keeps its pace.
@@ -86,10 +86,10 @@ class GapFilling:
         if len(self._names) > known:
             self._filler.grow(len(self._names))
             ranges = faults.ranges_of(self._names[known:], self._settings.ranges)
-            self._filler.engine.sensors["watch"]["range"][known : len(self._names)] = ranges
+            self._filler.engine.watch.ranges[known : len(self._names)] = ranges
         self._models = self._models if news is None else news
         if news or len(self._names) > known:
-            teach(self._filler.engine, self._models, self._names)
+            teach(self._filler.engine.forecaster, self._models, self._names)
 
     def _is_silent(self, now: float) -> Array:
         is_overdue = self._filler.periods_silent(now) > _SILENT_PERIODS

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.lib.recfunctions import repack_fields
 
 from fieldglass.arrays import pack_arrays, unpack_arrays
-from fieldglass.filling import lanes, snapshot
+from fieldglass.filling import batch, screening, snapshot
 from fieldglass.filling.batch import Plan, fill_grid
 from fieldglass.filling.filler import Filler
 from fieldglass.filling.grid import Grid
@@ -15,6 +15,7 @@ from fieldglass.learning.teacher import LIGHT, learn
 from fieldglass.models.runner import Runner
 from fieldglass.readings.records import Fault, Kind, Method, current, joined, records
 from fieldglass.times import SECOND
+from support import shipped_models
 
 START, PERIOD_S = 1_700_000_000 * SECOND, 10
 WAVE = 20 + 5 * np.sin(np.arange(900) / 12)
@@ -22,7 +23,7 @@ NOISY = WAVE + np.random.default_rng(0).normal(0, 0.05, len(WAVE))
 
 
 def new_filler(max_gap=96):
-    return Filler(Runner.load("general-lstm"), max_gap)
+    return Filler(*shipped_models(), max_gap)
 
 
 def readings(steps, values=WAVE, series=0):
@@ -177,7 +178,7 @@ def test_a_set_point_is_believed_once_it_has_held_for_as_long_before():
 def test_a_reading_outside_its_range_is_flagged_however_long_it_lasts():
     filler = new_filler()
     filler.grow(1)
-    filler.engine.sensors["watch"]["range"] = -40, 60
+    filler.engine.watch.ranges[:] = -40, 60
     assert flags_in(np.r_[NOISY[:10], 85 + NOISY[:200]], filler) == dict.fromkeys(range(10, 210), Fault.OUT_OF_RANGE)
 
 
@@ -193,7 +194,7 @@ def related():
 def taught(model):
     filler = new_filler()
     filler.grow(3)
-    teach(filler.engine, [model], list("abc"))
+    teach(filler.engine.forecaster, [model], list("abc"))
     return filler
 
 
@@ -270,7 +271,7 @@ def test_lessons_stored_before_a_field_was_added_still_open(related):
 def restarted(filler, model, without=()):
     saved, second = unpack_arrays(pack_arrays(snapshot.snapshot_of(filler))), new_filler()
     snapshot.restore(second, {name: saved[name] for name in saved if name not in without}, 0)
-    teach(second.engine, [model], list("abc"))
+    teach(second.engine.forecaster, [model], list("abc"))
     return second
 
 
@@ -294,10 +295,11 @@ def test_a_long_grid_is_filled_in_lanes_much_as_in_one_run_and_no_lane_sees_the_
 
     def filled(rows, live):
         grid = Grid(list("abc"), START + np.arange(rows) * PERIOD_S * SECOND, PERIOD_S * SECOND, gappy[:rows])
-        return fill_grid(grid, Plan(live, max_gap=50, model=model), Runner.load("general-lstm"))
+        return fill_grid(grid, Plan(*shipped_models(), live, max_gap=50, model=model))
 
     in_one_run = filled(1500, live=False)
-    monkeypatch.setattr(lanes, "_LEAST_WARM_UP", 300)  # so that every seam falls inside a gap
+    for module in batch, screening:
+        monkeypatch.setattr(module, "_LEAST_WARM_UP", 300)  # so that every seam falls inside a gap
     in_lanes, shorter = filled(1500, live=False), filled(1003, live=True)
     assert in_lanes[["series", "time", "kind"]].tolist() == in_one_run[["series", "time", "kind"]].tolist()
     assert np.abs(in_lanes["value"] - in_one_run["value"]).mean() < 0.02
@@ -315,7 +317,7 @@ def test_no_stream_makes_a_fill_that_is_not_a_number(stream):
     filler.update(joined([readings(range(8), series=series) for series in range(3)]), 0)
     for now, (series, step, value) in enumerate(stream):
         found.append(filler.update(readings([step], np.full(61, value), series), now * 7))
-    assert np.isfinite(joined(found)["value"]).all() and np.isfinite(filler.engine.sensors["state"]).all()
+    assert np.isfinite(joined(found)["value"]).all() and np.isfinite(filler.engine.forecaster.sensors["state"]).all()
 
 
 def test_a_sensor_that_has_only_ever_rested_does_not_drift_when_its_neighbours_move():
@@ -323,5 +325,5 @@ def test_a_sensor_that_has_only_ever_rested_does_not_drift_when_its_neighbours_m
     values = rng.normal(0, 1, (1500, 3)).cumsum(axis=0)
     values[:1200, 0] = 0
     grid = Grid(list("abc"), START + np.arange(1500) * PERIOD_S * SECOND, PERIOD_S * SECOND, values)
-    flags = of_kind(fill_grid(grid, Plan(), Runner.load("general-lstm")), Kind.FLAGGED)
+    flags = of_kind(fill_grid(grid, Plan(*shipped_models())), Kind.FLAGGED)
     assert not (flags[flags["series"] == 0]["time"] < 1200).any()

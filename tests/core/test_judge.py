@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from fieldglass.filling import gaps, recurrent
+from fieldglass.filling import recurrent
 from fieldglass.filling.engine import Engine
 from fieldglass.filling.grid import Grid
 from fieldglass.models.runner import Runner
@@ -48,10 +48,10 @@ SENSORS |= {f"{unit:g}": unit * SENSORS["a freeze for good"] for unit in (1e-12,
 @pytest.fixture(scope="module")
 def flags():
     grid = Grid([*SENSORS], 20_000 * DAY + STEPS * HOUR, HOUR, np.column_stack([*SENSORS.values()]))
-    engine, who = Engine(Runner.load("general-lstm"), len(SENSORS)), np.arange(len(SENSORS))
+    engine, who = Engine(Runner.load("general-lstm"), Runner.load("fault-judge"), len(SENSORS)), np.arange(len(SENSORS))
     with np.errstate(over="raise", invalid="raise", divide="raise"):
-        steps = [engine.step(who, *turn) for turn in zip(grid.beats, STEPS, grid.values, strict=True)]
-    found = gaps.flags(np.concatenate(steps))
+        turns = zip(grid.beats, STEPS[:, None] + 0 * who, grid.values, strict=True)
+        found = np.concatenate([engine.step(who, *turn)[1] for turn in turns])
     return {
         name: dict(found[found["series"] == number][["time", "note"]].tolist()) for number, name in enumerate(SENSORS)
     }

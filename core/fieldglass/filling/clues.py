@@ -35,7 +35,7 @@ PAST = np.dtype(
         ("unrest", "f4", 2),  # a fading total of how far it has been from its daily round, and that total's weight
     ]
 )
-_FADING = np.array([0.3, 0.04])
+_FADING = np.array([[0.3], [0.04]])
 _RANK_WEIGHTS = (1 / np.arange(1, NEIGHBOURS + 1)).astype(np.float32)
 _DAILY_PULL, _UNREST_FADING = 0.7, 1 / 500
 _MARGIN, _MARGIN_WITH_SUPPORT = 0.1, 1.0
@@ -50,11 +50,11 @@ class Clues(NamedTuple):
     move with the seasons."""
     surroundings: Array
     heard: Array
-    """Which neighbours spoke at this beat."""
+    """Which of the first few neighbours spoke at this beat."""
     nearby: Array
-    """What the first few of them read, or are thought to."""
+    """What they read, or are thought to."""
     support: Array
-    """`heard` as one share, by rank."""
+    """The share of all the neighbours that spoke, weighted by rank."""
     age: Array
     """Steps since the last reading."""
     base: Array
@@ -70,55 +70,63 @@ class Clues(NamedTuple):
         return Clues(*(clue[sensors] for clue in self))
 
 
+class Post(NamedTuple):
+    level: Array
+    quick_lead: Array
+    """Over its quick average; the next is over its slow one."""
+    slow_lead: Array
+    step: Array
+    spoke: Array
+    value: Array
+
+
 class Board:
-    """Where each sensor posts its level for its neighbours. The last row belongs to NOBODY."""
+    """Where each sensor posts its level for its neighbours. The last sensor is NOBODY."""
 
     def __init__(self) -> None:
-        self.posts = np.zeros((1, 6), np.float32)
-        """The level; its lead over two averages and over the last level; whether it was measured; the value itself."""
-        self.times_us = np.full(1, -1)
+        self.posts, self.times_us = np.zeros((len(Post._fields), 1), np.float32), np.full(1, -1)
 
     def grow(self, count: int) -> None:
-        self.posts = lengthened(self.posts, count + 1)
+        self.posts = lengthened(self.posts.T, count + 1).T.copy()
         self.times_us = np.append(self.times_us[:-1], np.full(count + 2 - len(self.times_us), -1))
+
+    def of(self, who: Array) -> Post:
+        return Post(*self.posts.take(who, axis=1))
 
     def post(self, who: Array, beat: Beat, past: Columns, usual: Array, levels: Array) -> None:
         """A silent sensor posts its last level, moved along its daily round."""
-        spoke = levels == levels
+        spoke, earlier = levels == levels, self.of(who)
         rough = past["recent"][:, 0] + _DAILY_PULL * zero_where_unknown(usual[:, 0] - past["anchor"][:, 0])
-        posts = np.empty((len(who), 6), np.float32)
-        posts[:, 0] = np.where(spoke, levels, rough)
-        posts[:, 1:3] = posts[:, :1] - past["averages"]
-        earlier = self.posts.take(who, axis=0)  # a second post at one beat corrects the first
-        posts[:, 3] = posts[:, 0] - earlier[:, 0] + earlier[:, 3] * (self.times_us.take(who) == beat.time_us)
-        posts[:, 4], posts[:, 5] = spoke, posts[:, 0] + past["origin"]
-        self.posts[who], self.times_us[who] = posts, beat.time_us
+        level = np.where(spoke, levels, rough).astype(np.float32)
+        is_correction = self.times_us.take(who) == beat.time_us  # a second post at one beat
+        step = level - earlier.level + earlier.step * is_correction
+        post = Post._make([level, *level - past["averages"].T, step, spoke, level + past["origin"]])
+        self.posts[:, who], self.times_us[who] = np.array(post, np.float32), beat.time_us
 
 
 def gather(
     board: Board, beat: Beat, past: Columns, neighbours: Array, usual: Array, age: Array, general: Array
-) -> tuple[Clues, Array]:
-    """The clues, and the neighbours' posts, which `remember` needs."""
-    posts, in_step = board.posts.take(neighbours, axis=0), board.times_us.take(neighbours) == beat.time_us[:, None]
-    now = np.empty((len(age), SURROUNDINGS), np.float32)
-    now[:, USUAL], now[:, WAVES] = usual, beat.waves
-    now[:, LEVELS] = np.where(in_step, posts[..., 0], past["anchor"][:, LEVELS])
-    heard, base = posts[..., 4] * in_step, past["recent"][:, 0].copy()
+) -> tuple[Clues, Post]:
+    """The clues, and the neighbours' posts as (neighbour, sensor), which `remember` needs."""
+    neighbours, anchor, habits = neighbours.T.astype(np.intp), past["anchor"].T, past["habits"].T
+    posts, in_step = board.of(neighbours), board.times_us.take(neighbours) == beat.time_us
+    now, heard = np.empty((SURROUNDINGS, len(age)), np.float32), posts.spoke * in_step
+    now[USUAL], now[WAVES], now[LEVELS] = usual.T, beat.waves.T, np.where(in_step, posts.level, anchor[LEVELS])
 
-    terms = np.empty((len(age), TERMS), np.float32)
-    terms[:, :SURROUNDINGS] = zero_where_unknown(now - past["anchor"])
-    terms[:, SURROUNDINGS : GENERAL - _CLOSEST] = past["habits"]
-    terms[:, GENERAL - _CLOSEST : GENERAL] = posts[:, :_CLOSEST, 3] * in_step[:, :_CLOSEST]
-    terms.T[GENERAL:] = general, past["habits"][:, 3] * np.minimum(age, LONGEST_AGE)  # the last carries a trend on
-    support = heard @ _RANK_WEIGHTS / ((neighbours != NOBODY) @ _RANK_WEIGHTS + 1e-6)
+    terms = np.empty((TERMS, len(age)), np.float32)
+    np.subtract(now, anchor, out=terms[:SURROUNDINGS])
+    terms[USUAL], terms[SURROUNDINGS : GENERAL - _CLOSEST] = zero_where_unknown(terms[USUAL]), habits
+    terms[GENERAL - _CLOSEST : GENERAL] = posts.step[:_CLOSEST] * in_step[:_CLOSEST]
+    terms[GENERAL], terms[-1] = general, habits[3] * np.minimum(age, LONGEST_AGE)  # the last carries a trend on
+    support = _RANK_WEIGHTS @ heard / (_RANK_WEIGHTS @ (neighbours != NOBODY) + 1e-6)
     return Clues(
-        terms,
-        now,
-        heard,
-        posts[:, :WATCHED, 5],
+        terms.T,
+        now.T,
+        heard[:WATCHED].T,
+        posts.value[:WATCHED].T,
         support,
         age,
-        base,
+        past["recent"][:, 0].copy(),
         past["origin"].copy(),
         _room(past, support),
         np.full(len(age), beat.is_weekend),
@@ -126,21 +134,35 @@ def gather(
     ), posts
 
 
-def remember(past: Columns, clues: Clues, posts: Array, levels: Array) -> None:
+def remember(past: Columns, clues: Clues, posts: Post, levels: Array) -> None:
     """Moves the anchor of each sensor whose level is not NaN."""
-    spoke, column, base = (levels == levels)[:, None], levels[:, None], clues.base
+    recent, averages, unrest, habits = (past[name].T for name in ("recent", "averages", "unrest", "habits"))
+    surroundings, base = clues.surroundings.T, clues.base
     past["rises"] += levels > base
     past["falls"] += levels < base
     past["low"], past["high"] = np.fmin(past["low"], levels), np.fmax(past["high"], levels)
-    past["averages"] += _FADING * zero_where_unknown(column - past["averages"])
-    own = column - np.concatenate([past["recent"], past["averages"], clues.surroundings[:, USUAL]], axis=1)
-    astray = np.abs(levels - clues.surroundings[:, USUAL.start])
-    past["unrest"] += _UNREST_FADING * zero_where_unknown(np.array([astray, 1 + 0 * astray]).T - past["unrest"])
-    np.copyto(
-        past["habits"], np.concatenate([zero_where_unknown(own), posts[..., 1], posts[..., 2]], axis=1), where=spoke
-    )
-    np.copyto(past["recent"], np.array([levels, base]).T, where=spoke)
-    np.copyto(past["anchor"], clues.surroundings, where=spoke)
+    averages += _FADING * zero_where_unknown(levels - averages)
+    own = (levels - np.concatenate([recent, averages, surroundings[USUAL]])).astype(np.float32)
+    astray = np.abs(own[-2])
+    unrest += _UNREST_FADING * zero_where_unknown(np.array([astray, 1 + 0 * astray]) - unrest)
+    silent = np.flatnonzero(levels != levels)
+    _renew(habits, [zero_where_unknown(own), posts.quick_lead, posts.slow_lead], but=silent)
+    _renew(recent, [levels[None], base[None]], but=silent)
+    _renew(past["anchor"].T, [surroundings], but=silent)
+
+
+def _renew(old: Array, parts: list[Array], but: Array) -> None:
+    """Few sensors are silent, so this is quicker than a masked copy."""
+    kept = old.take(but, axis=1)
+    np.concatenate(parts, out=old)
+    old[:, but] = kept
+
+
+def recall(past: Columns, who: Array, history: Array) -> None:
+    """Starts sensors with the range of their (time, sensor) history."""
+    last = history[len(history) - 1 - (history == history)[::-1].argmax(axis=0), np.arange(len(who))]
+    ends = np.fmin.reduce(history) - last, np.fmax.reduce(history) - last
+    past["origin"][who], past["low"][who], past["high"][who] = map(zero_where_unknown, (last, *ends))
 
 
 def aged(terms: Array, steps: int) -> Array:
@@ -150,7 +172,7 @@ def aged(terms: Array, steps: int) -> Array:
 
 def meet(past: Columns, who: Array, board: Board, neighbours: Array) -> None:
     """Forgets the old neighbours, and anchors on the new ones as they are now."""
-    past["anchor"][who, LEVELS], past["habits"][who, _OWN_HABITS:] = board.posts[neighbours, 0], 0
+    past["anchor"][who, LEVELS], past["habits"][who, _OWN_HABITS:] = board.of(neighbours).level, 0
 
 
 def is_counter(past: Columns) -> Array:

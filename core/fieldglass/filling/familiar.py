@@ -40,13 +40,12 @@ def is_at_an_end(familiar: Columns, values: Array) -> Array:
     return np.asarray(np.minimum(values - low, high - values) <= _END * (high - low))
 
 
-def recall(familiar: Columns, first: int, history: Array) -> None:
-    """Starts the sensors from `first` on with the range of their (time, sensor) history, less what may be faults."""
+def recall(familiar: Columns, who: Array, history: Array) -> None:
+    """Starts the sensors with the range of their (time, sensor) history, less what may be faults."""
     sample = history[:: len(history) // _MOST_RECALLED + 1]
     if len(known := np.flatnonzero((sample == sample).sum(axis=0) > _SETTLING)):
-        familiar["low"][first + known], familiar["high"][first + known] = np.nanquantile(
-            sample[:, known], (0.01, 0.99), axis=0
-        )
+        ends = np.nanquantile(sample[:, known], (0.01, 0.99), axis=0)
+        familiar["low"][who[known]], familiar["high"][who[known]] = ends
 
 
 def widen(familiar: Columns, values: Array, spoke: Array) -> None:

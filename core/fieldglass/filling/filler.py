@@ -36,8 +36,8 @@ class Filler:
     A step waits until a period after its beat. By then stragglers are in, and neighbours step together.
     """
 
-    def __init__(self, general_lstm: Runner, max_gap_periods: int, judge: Runner | None = None) -> None:
-        self.engine, self.max_gap = Engine(general_lstm, judge=judge), max_gap_periods
+    def __init__(self, general_lstm: Runner, judge: Runner, max_gap_periods: int) -> None:
+        self.engine, self.max_gap = Engine(general_lstm, judge), max_gap_periods
         self.pace, self.waiting, self.open_steps = np.zeros(0, PACE), joined([]), np.zeros(0, STEP)
 
     def grow(self, count: int) -> None:
@@ -50,17 +50,18 @@ class Filler:
         self._hear(measured, now_s)
         pace = self.pace
         silent_s = (now_s - pace["heard_at_s"] - self._patience_s()).clip(0) * silence_counts
-        new = in_series_order(self._steps_until(pace["heard_us"] + (silent_s * SECOND).astype(np.int64)))
-        if not len(new):
-            return joined([])
+        steps, flags = self._steps_until(pace["heard_us"] + (silent_s * SECOND).astype(np.int64))
+        if not len(new := in_series_order(steps)):
+            return joined(flags)
+        forecaster = self.engine.forecaster
         touched = np.isin(self.open_steps["series"], new["series"][new["taken"]])
         closing = in_series_order([self.open_steps[touched], new])
-        is_given_up = self.engine.sensors["track"]["missed"] > self.max_gap
+        is_given_up = forecaster.sensors["track"]["missed"] > self.max_gap
         older = self.open_steps.compress(~(touched | is_given_up[self.open_steps["series"]]))
         newer = closing.compress((gaps.gap_ends(closing) < 0) & ~is_given_up[closing["series"]])
         self.open_steps = np.concatenate([older, newer], dtype=STEP)
-        fills = gaps.live_fills(new, self.max_gap), gaps.revised_fills(closing, self.engine.learnt, self.max_gap)
-        found = joined([*fills, gaps.flags(new)])
+        fills = gaps.live_fills(new, self.max_gap), gaps.revised_fills(closing, forecaster.weights, self.max_gap)
+        found = joined([*fills, *flags])
         return np.asarray(found[np.isfinite(found["value"] + found["below"] + found["above"])])
 
     def periods_silent(self, now_s: float) -> Array:
@@ -99,12 +100,13 @@ class Filler:
             self.waiting = self.waiting[~np.isin(self.waiting["series"], reset)]
         pace["heard_us"] = np.maximum(pace["heard_us"], latest_us)
 
-    def _steps_until(self, clocks_us: Array) -> list[Array]:
+    def _steps_until(self, clocks_us: Array) -> tuple[list[Array], list[Array]]:
+        """The eventful ones, and the flags."""
         everyone, waiting = np.arange(len(self.pace)), self.waiting
         heads, ends = (waiting["series"].searchsorted(everyone, side) for side in ("left", "right"))
         times, values = np.append(waiting["time"], _NEVER), np.append(waiting["value"], np.nan)
-        groups = np.unique(self.engine.learnt.groups, return_inverse=True)[1]
-        who, steps, is_prompt = everyone, [], self._patience_s() == 0
+        groups, is_prompt = self.engine.forecaster.groups, self._patience_s() == 0
+        who, steps, flags = everyone, [], []
         while len(who):
             pace, head = self.pace.take(who), np.where(heads[who] < ends[who], heads[who], -1)
             period_us = np.rint(pace["period_s"] * SECOND).astype(np.int64)
@@ -122,12 +124,14 @@ class Filler:
                 stepped = self._paced(pace[goes], time_us[goes], is_miss[goes])
                 beat = Beat(beat_us[goes], pace["nominal_us"][goes])
                 value = np.where(is_miss, np.nan, values[head])[goes]
-                steps.append(eventful(self.engine.step(who[goes], beat, time_us[goes], value)))
+                new_steps, new_flags = self.engine.step(who[goes], beat, time_us[goes], value)
+                steps.append(eventful(new_steps))
+                flags.append(new_flags)
                 self.pace.put(who[goes], stepped)
                 heads[who[goes & ~is_miss]] += 1
             who = who[earliest[groups[who]] != _NEVER]
         self.waiting = waiting[np.arange(len(waiting)) >= heads[waiting["series"]]]
-        return steps
+        return steps, flags
 
     @staticmethod
     def _paced(pace: Array, time_us: Array, is_miss: Array) -> Array:

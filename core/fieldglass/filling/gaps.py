@@ -1,12 +1,12 @@
-"""From the engine's steps to fills and flags. When a gap closes, the miss at its end is spread back over it."""
+"""From the forecaster's steps to fills. When a gap closes, the miss at its end is spread back over it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from fieldglass.arrays import Array
-from fieldglass.filling.lessons import REVISION_SITUATIONS, Lessons, is_alone
-from fieldglass.readings.records import Fault, Kind, joined, records
+from fieldglass.filling.lessons import REVISION_SITUATIONS, is_alone
+from fieldglass.readings.records import Kind, records
 
 SPREAD_THE_MISS, INTERPOLATE = np.eye(5, dtype=np.float32)[[0, 4]]
 _NEARNESS = 0.8
@@ -54,13 +54,13 @@ def live_fills(steps: Array, longest: int) -> Array:
     return _fills(missed, missed["estimate"], Kind.FILLED, below=missed["below"], above=missed["above"])
 
 
-def revised_fills(steps: Array, learnt: Lessons, longest: int) -> Array:
-    """For steps in order of series."""
+def revised_fills(steps: Array, learnt: Array, longest: int) -> Array:
+    """For steps in order of series, and each series' WEIGHTS."""
     seen = hindsight(steps, longest)
     gap, end = steps.take(seen.rows), steps["value"][seen.ends]
     place, is_learnt = (gap["series"], seen.situation), gap["is_learnt"]
-    weights = np.where(is_learnt[:, None], learnt.weights["revision"][place], SPREAD_THE_MISS)
-    reach = seen.reach * np.where(is_learnt, learnt.weights["revised_reaches"][place], 0.85)
+    weights = np.where(is_learnt[:, None], learnt["revision"][place], SPREAD_THE_MISS)
+    reach = seen.reach * np.where(is_learnt, learnt["revised_reaches"][place], 0.85)
     gap["whole"] &= end % 1 == 0
     gap["never_negative"] &= end >= 0
     gap["lowest"] = np.minimum(gap["lowest"], end)
@@ -68,14 +68,6 @@ def revised_fills(steps: Array, learnt: Lessons, longest: int) -> Array:
     values = gap["estimate"] + (weights * seen.terms).sum(axis=1)
     fills = _fills(gap, values, Kind.REVISED, below=reach, above=reach)
     return np.asarray(fills[_is_fillable(gap)])
-
-
-def flags(steps: Array) -> Array:
-    found = []
-    for time, value, fault in ("time", "value", "fault"), ("earlier_us", "earlier", "earlier_fault"):
-        faulty = steps[steps[fault] != Fault.NONE]
-        found.append(records(faulty["series"], faulty[time], faulty[value], kind=Kind.FLAGGED, note=faulty[fault]))
-    return joined(found)
 
 
 def _is_fillable(steps: Array) -> Array:

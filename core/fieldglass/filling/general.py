@@ -21,10 +21,8 @@ def advance(tracks: Array | Columns, values: Array) -> Array:
     tracks["seen"] += seen
     tracks["mean"] += seen * (values - tracks["mean"]) / _remembered(tracks)
     tracks["last"], tracks["missed"] = values, np.where(seen, 0, tracks["missed"] + 1)
-    features = np.empty((len(values), FEATURES), np.float32)
-    features.T[:2] = _squashed(tracks, np.array([change, values - tracks["mean"]])) * [[1], [0.5]]
-    features.T[2] = ~seen
-    return features
+    change, lead = _squashed(tracks, np.array([change, values - tracks["mean"]]))
+    return np.array([change, lead / 2, ~seen], np.float32).T
 
 
 def target_for(tracks: Array, values: Array) -> Array:
@@ -33,8 +31,11 @@ def target_for(tracks: Array, values: Array) -> Array:
 
 
 def changes_from(tracks: Array | Columns, outputs: Array) -> Array:
-    """From (sensor, quantile): how far each quantile lies from the last value."""
-    return np.asarray(np.sinh(np.sort(outputs)) * tracks["step_size"][:, None])
+    """From (sensor, quantile): how far each quantile lies from the last value, in order should any have crossed."""
+    one, other, third = outputs.T
+    low, high = np.minimum(one, other), np.maximum(one, other)
+    ordered = np.minimum(low, third), np.maximum(low, np.minimum(high, third)), np.maximum(high, third)
+    return np.asarray((np.sinh(ordered) * tracks["step_size"]).T)
 
 
 def _remembered(tracks: Array | Columns) -> Array:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fieldglass.arrays import Array, lengthened
+from fieldglass.filling.columns import Columns
 
 _FULL_LEANING = 0.25
 
@@ -28,18 +29,18 @@ class Hearsay(NamedTuple):
 
 
 class Gossip:
-    """The last row belongs to NOBODY."""
+    """The last sensor is NOBODY."""
 
     def __init__(self, count: int = 0) -> None:
-        self.news, self.times_us = np.zeros((count + 1, len(News._fields)), np.float32), np.zeros(count + 1, np.int64)
+        self.news, self.times_us = np.zeros((len(News._fields), count + 1), np.float32), np.zeros(count + 1, np.int64)
 
     def grow(self, count: int) -> None:
-        self.news, self.times_us = lengthened(self.news, count + 1), lengthened(self.times_us, count + 1)
+        self.news, self.times_us = lengthened(self.news.T, count + 1).T.copy(), lengthened(self.times_us, count + 1)
 
-    def exchange(self, who: Array, time_us: Array, spoke: Array, lesson: Array, news: News) -> Hearsay:
-        self.news[who], self.times_us[who] = np.array(news).T, np.where(spoke, time_us, -1)
-        neighbours, shares = lesson["neighbours"].T.astype(np.intp), lesson["level_shares"].T.copy()
-        theirs = News(*self.news.T.copy().take(neighbours, axis=1))
+    def exchange(self, who: Array, time_us: Array, spoke: Array, lesson: Columns, news: News) -> Hearsay:
+        self.news[:, who], self.times_us[who] = news, np.where(spoke, time_us, -1)
+        neighbours, shares = lesson["neighbours"].T.astype(np.intp), lesson["level_shares"].T
+        theirs = News(*self.news.take(neighbours, axis=1))
         is_unheard = self.times_us.take(neighbours) != time_us
         implied_lead = (lesson["level_weights"].T * theirs.lead).sum(axis=0)
         means = [(shares * told).sum(axis=0) for told in (is_unheard, *theirs[1:])]

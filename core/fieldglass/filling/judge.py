@@ -1,4 +1,6 @@
-"""Turns the odds that the shipped recurrent network gives for each reading into flags."""
+"""Turns the odds that the shipped recurrent network gives for each reading into verdicts."""
+
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,7 +14,6 @@ from fieldglass.readings.records import Fault
 VERDICTS = LEAP, SPIKE, STUCK, DRIFT, WAS_STUCK, HAD_DRIFTED = range(6)
 """That this reading will prove a spike; that the one before has; that this one is stuck, or has drifted; and that the
 one before was, or had, as a leap back to the truth shows."""
-_IN_HINDSIGHT = {HAD_DRIFTED: Fault.DRIFT, WAS_STUCK: Fault.STUCK, SPIKE: Fault.SPIKE}
 
 _SETTLING, _LONGEST_DRIFT = 48, 48
 # As logarithms of the odds. A leap is doubted readily: if it was a true shift, that costs only the one reading.
@@ -20,35 +21,38 @@ _BEGINS_AT = np.array([-3, 1, 1.5, 2.25, 1, 1], np.float32)[:, None]
 _LETS_GO_BELOW = 1.5
 
 
+class Verdict(NamedTuple):
+    fault: Array
+    earlier_fault: Array
+    """That of the reading before."""
+    is_doubted: Array
+    """It has a fault, or may prove a spike."""
+
+
 class Judge:
     def __init__(self, model: Runner) -> None:
         self._model, self._contract = model, model.contract(JudgeContract)
-        self.layout = np.dtype(
-            [
-                ("chart", symptoms.CHART),
-                ("memory", "f4", self._contract.units),
-                ("stuck", "f4"),  # for how many readings it has been held to be
-                ("drifting", "f4"),
-                ("last_us", "i8"),  # the time of the last reading, or 0 if that is flagged already
-            ]
-        )
+        self.fields = [
+            ("chart", symptoms.CHART),
+            ("memory", np.dtype(("f4", self._contract.units))),
+            ("stuck", np.dtype("?")),
+            ("drifting", np.dtype("f4")),  # for how many readings
+        ]
 
-    def rule(self, case: Columns, noted: Array, steps: Array, is_regular: Array) -> Array:
-        """Notes the faults in `steps`, and returns which readings to leave out of forecasts."""
+    def rule(self, case: Columns, noted: Array, is_regular: Array) -> Verdict:
         odds = recurrent.advance(self._model, noted[:, : self._contract.symptoms], case["memory"]).T
-        excess, chart = odds - _BEGINS_AT[: len(odds)], case["chart"]
-        spoke = chart["missed"] == 0
-        counts = spoke & is_regular & (chart["familiar"]["seen"] > _SETTLING + chart["runs"]["repeats"])
-        for name, lasting in ("stuck", excess[STUCK]), ("drifting", excess[DRIFT]):
-            holds = counts & (lasting > -_LETS_GO_BELOW * (case[name] > 0))
-            np.copyto(case[name], holds * (case[name] + 1), where=spoke)
-        is_stuck = spoke & (case["stuck"] > 0) & (chart["runs"]["repeats"] > 0)
-        is_drifting = spoke & (case["drifting"] > 0) & (case["drifting"] <= _LONGEST_DRIFT)
-        steps["fault"][is_drifting], steps["fault"][is_stuck] = Fault.DRIFT, Fault.STUCK
+        excess, chart = np.full((len(VERDICTS), len(noted)), -np.inf, np.float32), case["chart"]
+        excess[: len(odds)] = odds - _BEGINS_AT[: len(odds)]  # the first judges have no hindsight but for spikes
+        excess[STUCK] += _LETS_GO_BELOW * case["stuck"]
+        excess[DRIFT] += _LETS_GO_BELOW * (case["drifting"] > 0)
+        spoke, repeats = chart["missed"] == 0, chart["runs"]["repeats"]
+        holds = (excess > 0) & (spoke & is_regular & (chart["familiar"]["seen"] > _SETTLING + repeats))
+        np.copyto(case["stuck"], holds[STUCK], where=spoke)
+        np.copyto(case["drifting"], holds[DRIFT] * (case["drifting"] + 1), where=spoke)
 
-        was_believed = counts & (case["last_us"] != 0)
-        for verdict in filter(range(len(odds)).__contains__, _IN_HINDSIGHT):
-            steps["earlier_fault"][was_believed & (excess[verdict] > 0)] = _IN_HINDSIGHT[verdict]
-        steps["earlier"], steps["earlier_us"] = chart["earlier"], case["last_us"]
-        np.copyto(case["last_us"], steps["time"] * (steps["fault"] == Fault.NONE), where=spoke)
-        return np.asarray((steps["fault"] != Fault.NONE) | counts & (excess[LEAP] > 0))
+        fault, earlier = np.zeros((2, len(noted)), np.uint8)
+        if holds.any():
+            fault[holds[DRIFT] & (case["drifting"] <= _LONGEST_DRIFT)] = earlier[holds[HAD_DRIFTED]] = Fault.DRIFT
+            fault[holds[STUCK] & (repeats > 0)] = earlier[holds[WAS_STUCK]] = Fault.STUCK
+            earlier[holds[SPIKE]] = Fault.SPIKE
+        return Verdict(fault, earlier, (fault > 0) | holds[LEAP])

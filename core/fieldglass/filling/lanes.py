@@ -1,87 +1,69 @@
-"""Runs the engine along a grid. A step costs much the same for one sensor as for hundreds, so a long grid is cut
-into lanes that step side by side. Each first warms up on the rows before its own, and so knows only the past.
+"""A step costs much the same for one sensor as for hundreds, so a long grid is cut into lanes that step side by side.
+
+Each lane first warms up on the rows before its own, and so knows only the past.
 """
 
-import logging
 import math
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from itertools import pairwise, starmap
 from typing import NamedTuple
 
 import numpy as np
 
 from fieldglass.arrays import Array
-from fieldglass.filling import familiar
-from fieldglass.filling.engine import Engine
 from fieldglass.filling.grid import Grid
-from fieldglass.filling.lessons import Lessons
-from fieldglass.filling.profiles import Beat, has_profile
-from fieldglass.filling.site_model import SiteModel, teach
-from fieldglass.filling.steps import STEP, eventful
-from fieldglass.models.runner import Runner
-from fieldglass.readings.records import joined
-from fieldglass.times import DAY
+from fieldglass.filling.profiles import Beat
 
-log = logging.getLogger(__name__)
-
-_LEAST_WARM_UP = 4000
-_NARROW = 75  # sensors; the more there are, the more a warm-up costs, and so the longer each lane
-_STEPS_PER_NOTE = 2000
+_NARROW = 50  # sensors; the more there are, the more a warm-up costs, and so the longer each lane
 
 
-class Stage(NamedTuple):
-    """Rows of a grid, and the model that serves them."""
+class Turn(NamedTuple):
+    """One step of all the lanes. It has each of the grid's sensors once for each lane."""
 
-    rows: range
-    model: SiteModel | None
+    beat: Beat
+    rows: Array
+    """By lane, as is the next."""
+    is_own: Array
+
+    def read(self, table: Array) -> Array:
+        """From (time, sensor, ...)."""
+        return np.asarray(table[self.rows].reshape(-1, *table.shape[2:]))
+
+    def write(self, table: Array, values: Array) -> None:
+        """Those of a lane that is warming up, or has run past its end, are dropped."""
+        table[self.rows[self.is_own]] = values.reshape(-1, *table.shape[1:])[self.is_own]
 
 
 class Lanes:
-    """At most one of the stages may have LSTMs. Live, where a lane ends must not depend on how many rows follow."""
+    """No lane crosses from one stretch to the next. Live, where one ends must not depend on how many rows follow."""
 
-    def __init__(self, grid: Grid, stages: Sequence[Stage], longest_gap: int, is_live: bool) -> None:
-        week = 7 * DAY // grid.period_us if has_profile(grid.period_us) else 0
-        warm_up = max(_LEAST_WARM_UP, week, 2 * longest_gap)
-        span = warm_up * max(len(grid.names) // _NARROW, 1)
-        cuts = (_cut(stage.rows, warm_up, span, is_live) for stage in stages)
+    def __init__(self, grid: Grid, stretches: Sequence[range], warm_up: int, is_live: bool = False) -> None:
+        self._grid, self.width = grid, len(grid.names)
+        span = warm_up * max(self.width, _NARROW) // _NARROW
+        cuts = (_cut(stretch, warm_up, span, is_live) for stretch in stretches)
         lanes = [(number, own.start, own.stop) for number, cut in enumerate(cuts) for own in cut]
-        self._grid, self._stages = grid, stages
-        self._stage_of, self._own_starts, self._stops = np.transpose(lanes)
+        self.stretch_of, self._own_starts, self._stops = np.transpose(lanes)
         self._starts = np.maximum(self._own_starts - warm_up, 0)
+        self.everyone, self.steps = np.arange(len(lanes) * self.width), int((self._stops - self._starts).max())
 
-    def engine(self, general_lstm: Runner, judge: Runner | None, ranges: Array) -> Engine:
-        """With each sensor once for each lane. The first lane's are numbered as the grid's columns."""
-        engine = Engine(general_lstm, len(self._starts) * len(ranges), judge)
-        engine.sensors["watch"]["range"] = np.tile(ranges, (len(self._starts), 1))
-        in_range = self._grid.within(ranges).values
-        for lane, start in enumerate(self._starts):  # a warm-up in winter would make the summer's heat seem strange
-            familiar.recall(engine.sensors["case"]["chart"]["familiar"], lane * len(ranges), in_range[:start])
-        names = [f"{lane} {name}" for lane in range(len(self._starts)) for name in self._grid.names]
-        for number, (_, model) in enumerate(self._stages):
-            if model:
-                lanes = np.flatnonzero(self._stage_of == number)
-                copies = Lessons.joined([model.lessons] * len(lanes))
-                copies = replace(copies, names=[f"{lane} {name}" for lane in lanes for name in model.lessons.names])
-                teach(engine, [replace(model, lessons=copies)], names)
-        return engine
+    def __iter__(self) -> Iterator[Turn]:
+        times_us, period_us = self._grid.times_us, np.array([self._grid.period_us])
+        for step in range(self.steps):
+            is_own = (self._own_starts <= (rows := self._starts + step)) & (rows < self._stops)
+            rows = np.minimum(rows, len(times_us) - 1)
+            yield Turn(Beat(times_us[rows].repeat(self.width), period_us), rows, is_own)
 
-    def run(self, engine: Engine) -> Array:
-        """The eventful steps. A step's series is a column, and its time a row."""
-        grid, width, who, parts = self._grid, len(self._grid.names), np.arange(len(engine)), []
-        period_us, length = np.array([grid.period_us]), (self._stops - self._starts).max()
-        for step in range(length):
-            if step % _STEPS_PER_NOTE == 0:
-                log.info("filling: step %d of %d", step + 1, length)
-            rows = self._starts + step
-            beat = Beat(grid.times_us.take(rows, mode="clip").repeat(width), period_us)
-            values = grid.values.take(rows, axis=0, mode="clip").ravel()
-            parts.append(eventful(engine.step(who, beat, rows.repeat(width), values)))
-        steps = joined(parts, STEP)
-        lane = steps["series"] // width
-        steps = steps[(self._own_starts[lane] <= steps["time"]) & (steps["time"] < self._stops[lane])]
-        steps["series"] %= width
-        return np.asarray(steps)
+    def histories(self, values: Array) -> Iterator[tuple[Array, Array]]:
+        """Each lane's sensors, and the rows before even its warm-up: one in winter knows nothing of the summer."""
+        for who, start in zip(self.everyone.reshape(-1, self.width), self._starts, strict=True):
+            if start:
+                yield who, values[:start]
+
+    def own(self, turn: Turn, found: Array) -> Array:
+        """Those of a turn's records that count, each with its column as its series."""
+        found = found.compress(turn.is_own[found["series"] // self.width])
+        found["series"] %= self.width
+        return found
 
 
 def _cut(rows: range, warm_up: int, span: int, is_live: bool) -> list[range]:

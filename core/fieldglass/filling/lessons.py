@@ -1,5 +1,6 @@
 """What has been learnt about each sensor, and what follows from it at each step."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,6 +21,7 @@ from fieldglass.filling.clues import (
     Clues,
     zero_where_unknown,
 )
+from fieldglass.filling.columns import Columns
 
 _AGE_EDGES = np.array([2, 4, 9, 20])
 SITUATIONS = 2 * (len(_AGE_EDGES) + 1)
@@ -86,10 +88,20 @@ class Lessons:
             whole.lessons[rows], whole.weights[rows] = part.renumbered(rows), part.weights
         return whole
 
-    @property
-    def groups(self) -> Array:
-        """A sensor with no lesson is a group of its own."""
-        return np.where(self.lessons["group"] > 0, self.lessons["group"], -np.arange(len(self.names)))
+    def places_among(self, names: Sequence[str]) -> Array:
+        """Of each lesson's sensor, or NOBODY."""
+        numbers = {name: number for number, name in enumerate(names)}
+        return np.array([numbers.get(name, NOBODY) for name in self.names], int)
+
+    def of(self, names: list[str]) -> "Lessons":
+        """For just these sensors, in this order. One that has no lesson gets a blank one."""
+        chosen, who = Lessons.blank(names), self.places_among(names)
+        present = who != NOBODY
+        chosen.lessons[who[present]], chosen.weights[who[present]] = (
+            self.renumbered(who)[present],
+            self.weights[present],
+        )
+        return chosen
 
     def renumbered(self, numbers: Array) -> Array:
         """The lessons, for where each row's sensor goes by such a number."""
@@ -126,12 +138,12 @@ def ridge_change(weights: Array, clues: Clues) -> Array:
     return within_room(np.einsum("...t,...t->...", weights, clues.terms), clues)
 
 
-def usual_miss(lesson: Array, depth: Array) -> Array:
+def usual_miss(lesson: Array | Columns, depth: Array) -> Array:
     """It grows with the gap's depth, from a single step's to a long gap's."""
     return np.asarray(lesson["step_miss"] + (lesson["gap_miss"] - lesson["step_miss"]) * depth)
 
 
-def expected_miss(lesson: Array, depth: Array, unrest: Array, recent_miss: Array) -> Array:
+def expected_miss(lesson: Array | Columns, depth: Array, unrest: Array, recent_miss: Array) -> Array:
     """The usual miss, widened or narrowed by how hard the sensor has been to foretell.
 
     Its latest misses say most about a gap's first steps, and the season's unrest about the later ones.
@@ -152,7 +164,7 @@ def raw_lstm_inputs(clues: Clues, change: Array, last_miss: Array) -> Array:
     return np.concatenate([*blocks, *(block[..., :WATCHED] for block in others)], axis=-1, dtype=np.float32)
 
 
-def lstm_inputs(lesson: Array, raw: Array) -> Array:
+def lstm_inputs(lesson: Array | Columns, raw: Array) -> Array:
     return np.asarray(np.arcsinh((raw - lesson["input_centres"]) / (lesson["input_spreads"] + 1e-30)).clip(-6, 6) / 2)
 
 

@@ -21,6 +21,6 @@ class SiteLstm:
     def __call__(self, who: Array, inputs: Array, states: Array) -> tuple[Array, Array]:
         """What the ridge will miss by, in usual misses, and the next states."""
         places = self._places.take(who, mode="clip")
-        self._given[places] = np.concatenate([inputs, states], axis=1)
+        self._given[places, :LSTM_INPUTS], self._given[places, LSTM_INPUTS:] = inputs, states
         result = np.concatenate([self._run(lane)[0] for lane in self._lanes]).take(places, axis=0, mode="clip")
         return result[:, 0], result[:, 1:]

@@ -1,4 +1,4 @@
-"""What a site has learnt, ready to be taught to an engine."""
+"""What a site has learnt, ready to be taught to a forecaster."""
 
 import zipfile
 from collections.abc import Sequence
@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fieldglass.errors import InputError
-from fieldglass.filling.clues import NOBODY
-from fieldglass.filling.engine import Engine
+from fieldglass.filling.forecaster import Forecaster
 from fieldglass.filling.lessons import Lessons
 from fieldglass.models.card import SiteContract
 from fieldglass.models.file import attachment_in
@@ -30,11 +29,10 @@ class SiteModel:
             raise InputError(f"{origin} is damaged; copy or train it again") from None
 
 
-def teach(engine: Engine, models: Sequence[SiteModel], names: Sequence[str]) -> None:
-    """`names` are those of the engine's sensors. Each takes its lesson from the last model that has one for it."""
+def teach(forecaster: Forecaster, models: Sequence[SiteModel], names: Sequence[str]) -> None:
+    """`names` are those of its sensors. Each takes its lesson from the last model that has one for it."""
     untaught = np.ones(len(names) + 1, bool)
-    numbers = {name: number for number, name in enumerate(names)}
     for model in reversed(models):
-        who = np.array([numbers.get(name, NOBODY) for name in model.lessons.names], int)
-        engine.teach(model.lessons, who, model.lstms, only=untaught[who])
+        who = model.lessons.places_among(names)
+        forecaster.teach(model.lessons, who, model.lstms, only=untaught[who])
         untaught[who] = False

@@ -29,24 +29,39 @@ def restore(filler: Filler, saved: Mapping[str, Array], now_s: float) -> None:
         )
     else:
         _migrate_first_format(filler, parts["sensors"], saved["sensors"], saved["gaps"])
-    filler.engine.sensors = Columns.of(parts["sensors"])
+    if "cases" not in saved:
+        _migrate_single_record(parts, saved["sensors"])
+    filler.engine.forecaster.sensors, filler.engine.watch.cases = map(Columns.of, (parts["sensors"], parts["cases"]))
     filler.pace["heard_at_s"] = now_s
 
 
 def _fixed_parts(filler: Filler) -> dict[str, Array]:
-    engine = filler.engine
-    engine.sensors.put_into(sensors := np.zeros(len(engine), engine.layout))
+    """Those that are not copies are views, and so can be restored into."""
+    forecaster, watch = filler.engine.forecaster, filler.engine.watch
+    forecaster.sensors.put_into(sensors := np.zeros(len(filler.pace), forecaster.layout))
+    watch.cases.put_into(cases := np.zeros(len(filler.pace), watch.layout))
     return {
         "pace": filler.pace,
         "sensors": sensors,
-        "profiles": engine.profiles.table,
-        "posts": engine.board.posts,
-        "posted_us": engine.board.times_us,
-        "neighbours": engine.learnt.lessons["neighbours"],  # whom the anchors refer to
-        "gap_miss": engine.learnt.lessons["gap_miss"],  # by which a lesson is known for the same one
-        "gossip": engine.gossip.news,
-        "gossip_us": engine.gossip.times_us,
+        "posts": forecaster.board.posts.T,
+        "posted_us": forecaster.board.times_us,
+        "neighbours": forecaster.lessons["neighbours"],  # whom the anchors refer to
+        "gap_miss": forecaster.lessons["gap_miss"],  # by which a lesson is known for the same one
+        "cases": cases,
+        "profiles": watch.profiles.table.T,
+        "origins": watch.profiles.origins,
+        "gossip": watch.gossip.news.T,
+        "gossip_us": watch.gossip.times_us,
     }
+
+
+def _migrate_single_record(parts: dict[str, Array], saved: Array) -> None:
+    """Up to format 4, one record held what both the watch and the forecaster knew of a sensor."""
+    sensors = parts["sensors"]
+    parts["origins"][:] = np.where(sensors["track"]["seen"] > 0, sensors["past"]["origin"], np.nan)
+    for name, target in ("case", parts["cases"]), ("watch", sensors):
+        if name in (saved.dtype.names or ()):
+            copy_by_name(target, saved[name])
 
 
 def _migrate_first_format(filler: Filler, target: Array, sensors: Array, fills: Array) -> None:

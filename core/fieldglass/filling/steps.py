@@ -1,9 +1,9 @@
-"""What the engine says about one sensor at one step."""
+"""What the forecaster says about one sensor at one step."""
 
 import numpy as np
 
 from fieldglass.arrays import Array
-from fieldglass.readings.records import Fault, joined
+from fieldglass.readings.records import joined
 
 STEP = np.dtype(
     [
@@ -13,8 +13,6 @@ STEP = np.dtype(
         ("estimate", "f8"),
         ("lowest", "f8"),  # what would make sense; a counter has no highest
         ("highest", "f8"),
-        ("earlier", "f8"),  # the reading before, if this one shows that it had a fault
-        ("earlier_us", "i8"),
         ("below", "f4"),
         ("above", "f4"),
         ("period_s", "f4"),
@@ -25,8 +23,6 @@ STEP = np.dtype(
         ("never_negative", "?"),
         ("has_base", "?"),
         ("is_learnt", "?"),
-        ("fault", "u1"),
-        ("earlier_fault", "u1"),
         ("situation", "u1"),
         ("method", "u1"),
     ],
@@ -35,8 +31,8 @@ STEP = np.dtype(
 
 
 def eventful(steps: Array) -> Array:
-    """Those that a fill or a flag can come of."""
-    return steps.compress(~steps["taken"] | (steps["age"] > 1) | (steps["earlier_fault"] != Fault.NONE))
+    """Those that a fill can come of."""
+    return steps.compress(~steps["taken"] | (steps["age"] > 1))
 
 
 def in_series_order(parts: list[Array]) -> Array:

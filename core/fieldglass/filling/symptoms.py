@@ -1,7 +1,7 @@
 """What the fault judge is told about each reading, free of the sensor's units. Training reads it here too.
 
-No verdict feeds back into what is kept here, so the judge meets in the field what it was trained on. Users keep the judges
-that they train, so no symptom may change, and new ones go last.
+No verdict feeds back into what is kept here, so the judge meets in the field what it was trained on. Users keep the
+judges that they train, so no symptom may change, and new ones go last.
 """
 
 import numpy as np
@@ -34,7 +34,7 @@ _GROWN_UP, _LONG_SILENCE, _MOST_STEPS_A_DAY = 4000, 1000, 3000
 
 
 def observe(
-    chart: Columns, gossip: Gossip, who: Array, beat: Beat, lesson: Array, values: Array, usual: Array
+    chart: Columns, gossip: Gossip, who: Array, beat: Beat, lesson: Columns, values: Array, usual: Array
 ) -> Array:
     """Takes in a step, and returns its symptoms as (sensor, symptom). NaN is a missed reading, or an unknown round."""
     home, course, spoke = chart["familiar"], chart["course"], values == values
@@ -96,7 +96,7 @@ def _signs(
 
 
 def _oddness(chart: Columns, run: freezes.Run, peak: Array, spread: Array) -> Array:
-    """How seldom the sensor has had such a peak or run; and what the run has missed, which a freeze makes up at once."""
+    """How seldom it has had such a peak or run; and what the run has missed, which a freeze makes up at once."""
     has_ended, was_resting = run.ending_step > 0, run.is_at_an_end | run.is_where_it_has_rested
     peaks, runs, rests = (
         1000 * precedents.rates_of(chart["precedents"], *events)

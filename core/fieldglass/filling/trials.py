@@ -52,6 +52,6 @@ def turn(trial: Columns, who: Array, ridge: Array, found: Clues, levels: Array, 
     return Outcome(*(part[has_ended] for part in outcome))
 
 
-def reaches_of(lesson: Array, unrest: Array, recent_miss: Array) -> Array:
+def reaches_of(lesson: Columns, unrest: Array, recent_miss: Array) -> Array:
     expected = lessons.expected_miss(lesson, lessons.depth_of(AGE), unrest, recent_miss)
     return np.asarray(lesson["trial_reaches"] * expected[:, None])

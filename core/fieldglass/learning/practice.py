@@ -1,20 +1,22 @@
-"""Runs the engine over copies of a table with made-up gaps, to see what it would have known in each."""
+"""Runs the forecaster over copies of a table with made-up gaps, to see what it would have known in each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from fieldglass.arrays import Array
 from fieldglass.filling.clues import LONGEST_AGE, Clues
-from fieldglass.filling.engine import Engine
+from fieldglass.filling.forecaster import Forecaster
 from fieldglass.filling.grid import Grid
+from fieldglass.filling.lanes import Lanes
 from fieldglass.filling.lessons import Lessons
+from fieldglass.filling.profiles import rounds_along
 from fieldglass.models.runner import Runner
 
 FEWEST_COPIES, _MOST_COPIES = 3, 12
 _OUTAGE_STEPS = (10, 52)
 _SILENT, _UNHEARD = 0.08, 0.25
-_SETTLING, _STEPS_PER_BLOCK = 24, 64
+_SETTLING, _WARM_UP = 24, 300
 
 
 @dataclass(frozen=True)
@@ -51,16 +53,8 @@ def practise(grid: Grid, blank: Lessons, general_lstm: Runner, rng: np.random.Ge
     hidden[:_SETTLING] = silent[:_SETTLING] = False
     readings, overheard = (np.where(mask, np.nan, grid.values[:, None]) for mask in (hidden, silent))
 
-    engine = Engine(general_lstm, copies * count)
-    engine.teach(Lessons.joined([blank] * copies), np.arange(copies * count))
-    stacks: list[Array] = []
-    turns = list(zip(grid.beats, readings.reshape(steps, -1), overheard.reshape(steps, -1), strict=True))
-    for first in range(0, steps, _STEPS_PER_BLOCK):  # written a step at a time, the stacks would miss the cache
-        block = zip(*(engine.rehearse(*turn) for turn in turns[first : first + _STEPS_PER_BLOCK]), strict=True)
-        found = [np.stack(clue, axis=1) for clue in block]
-        stacks = stacks or [np.empty((len(clue), steps, *clue.shape[2:]), np.float32) for clue in found]
-        for stack, clue in zip(stacks, found, strict=True):
-            stack[:, first : first + _STEPS_PER_BLOCK] = clue
+    copied = replace(grid, names=grid.names * copies, values=readings.reshape(steps, -1))
+    stacks = _clues_along(copied, overheard.reshape(steps, -1), Lessons.joined([blank] * copies), general_lstm)
     clues = Clues(*(stack.reshape(copies, count, *stack.shape[1:]).swapaxes(0, 1) for stack in stacks))
 
     given = (readings == readings).T
@@ -69,3 +63,21 @@ def practise(grid: Grid, blank: Lessons, general_lstm: Runner, rng: np.random.Ge
     change = (truth - np.take_along_axis(truth, last, axis=-1)).astype(np.float32)
     change[(clues.age > LONGEST_AGE) | (given.cumsum(axis=-1) <= _SETTLING)] = np.nan
     return Practice(clues, given, change)
+
+
+def _clues_along(grid: Grid, overheard: Array, blank: Lessons, general_lstm: Runner) -> list[Array]:
+    """Each as (sensor, time, ...)."""
+    lanes, usual = (
+        Lanes(grid, [range(len(grid.values))], _WARM_UP),
+        rounds_along(grid.times_us, grid.period_us, grid.values),
+    )
+    forecaster, stacks = Forecaster(general_lstm, len(lanes.everyone)), list[Array]()
+    forecaster.teach(Lessons.joined([blank] * len(lanes.stretch_of)), lanes.everyone)
+    for who, history in lanes.histories(grid.values):
+        forecaster.recall(who, history)
+    for turn in lanes:
+        found = forecaster.rehearse(turn.beat, *map(turn.read, (grid.values, overheard, usual)))
+        stacks = stacks or [np.empty((*grid.values.T.shape, *clue.shape[1:]), np.float32) for clue in found]
+        for stack, clue in zip(stacks, found, strict=True):
+            turn.write(stack.swapaxes(0, 1), clue)
+    return stacks

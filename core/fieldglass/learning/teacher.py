@@ -2,7 +2,7 @@
 
 import logging
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -12,6 +12,7 @@ from fieldglass.arrays import Array
 from fieldglass.filling.clues import OFF_ITS_ROUND, USUAL, WAVES
 from fieldglass.filling.grid import Grid
 from fieldglass.filling.lessons import Lessons
+from fieldglass.filling.profiles import rounds_along
 from fieldglass.learning.levels import fit_levels
 from fieldglass.learning.neighbours import groups_of, neighbours_of
 from fieldglass.learning.practice import FEWEST_COPIES, practise
@@ -60,19 +61,36 @@ def learn(
 ) -> Lessons:
     """Leaves out the sensors with too few readings."""
     rng, parts = np.random.default_rng(seed), []
-    for grid in grids:
-        grid = grid.rows(slice(-effort.rows, None))
-        grid = grid.columns(np.flatnonzero(grid.readings >= FEWEST_READINGS))
-        for group in groups_of(grid.values, effort.largest_group) if grid.names else ():
-            log.info("learning %d sensors from %d rows", len(group), len(grid.values))
-            parts.append(_learn_group(grid.columns(group), general_lstm, tutor, rng, effort))
+    for group in (group for grid in grids for group in _groups(grid, effort)):
+        log.info("learning %d sensors from %d rows", len(group.names), len(group.values))
+        parts.append(_learn_group(group, general_lstm, tutor, rng, effort))
     return Lessons.joined(parts)
+
+
+def acquaint(grid: Grid) -> Lessons:
+    """Only that part of each lesson by which faults are judged, which needs no practice."""
+    return Lessons.joined([_with_levels(_blank(group), group) for group in _groups(grid, THOROUGH)])
+
+
+def _groups(grid: Grid, effort: Effort) -> Iterator[Grid]:
+    grid = grid.rows(slice(-effort.rows, None))
+    grid = grid.columns(np.flatnonzero(grid.readings >= FEWEST_READINGS))
+    return map(grid.columns, groups_of(grid.values, effort.largest_group) if grid.names else ())
+
+
+def _blank(grid: Grid) -> Lessons:
+    return Lessons.among(grid.names, neighbours_of(grid.values))
+
+
+def _with_levels(learnt: Lessons, grid: Grid) -> Lessons:
+    fit_levels(learnt.lessons, grid.values.T, rounds_along(grid.times_us, grid.period_us, grid.values).swapaxes(0, 1))
+    return learnt
 
 
 def _learn_group(
     grid: Grid, general_lstm: Runner, tutor: Tutor | None, rng: np.random.Generator, effort: Effort
 ) -> Lessons:
-    learnt = Lessons.among(grid.names, neighbours_of(grid.values))
+    learnt = _blank(grid)
     rows = effort.practice_rows if tutor else min(effort.practice_rows, _MOST_RIDGE_PRACTICE // len(grid.names))
     practice = practise(grid, learnt, general_lstm, rng, rows)
     spans_days = grid.times_us[-1] - grid.times_us[0] >= 2 * DAY
@@ -83,7 +101,7 @@ def _learn_group(
     learnt.lessons["period_us"] = grid.period_us
     learnt.lessons["group"] = zlib.crc32("\n".join(grid.names).encode()) + 1
     with ThreadPoolExecutor(_THREADS) as pool:
-        levels = pool.submit(fit_levels, learnt.lessons, grid.values.T, practice.clues.surroundings[:, 0, :, USUAL])
+        levels = pool.submit(_with_levels, learnt, grid)
         pupils = list(pool.map(lambda row: Pupil(practice.of(row), learnt, row), range(len(grid.names))))
         if tutor:
             inputs, misses = zip(*(pupil.homework() for pupil in pupils), strict=True)

@@ -36,6 +36,7 @@ class Runner:
 
     def __init__(self, content: bytes, origin: str = "the model", compute: Compute = Compute()) -> None:
         self.card, self._origin = card_in(content, origin), origin
+        self._recipe = content, origin, compute
         delegates = [_load_delegate(compute.delegate)] if compute.delegate else None
         try:
             self._interpreter = runtime.Interpreter(
@@ -48,6 +49,10 @@ class Runner:
         except ValueError as error:
             raise InputError(f"{origin} is damaged ({error}); copy or convert it again") from None
         self._shape: tuple[int, ...] = ()
+
+    def __reduce__(self) -> tuple[type["Runner"], tuple[bytes, str, Compute]]:
+        """Another process makes an interpreter of its own."""
+        return Runner, self._recipe
 
     @classmethod
     def load(cls, model: str | Path, compute: Compute = Compute()) -> "Runner":

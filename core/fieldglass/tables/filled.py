@@ -9,7 +9,6 @@ import numpy as np
 
 from fieldglass.arrays import Array
 from fieldglass.filling.batch import Plan, fill_grid
-from fieldglass.models.runner import Runner
 from fieldglass.readings.records import Fault, Kind, Method
 from fieldglass.tables.dates import spelt_like
 from fieldglass.tables.grids import Placed, grids_of
@@ -31,10 +30,10 @@ class Findings(NamedTuple):
 class FilledTable:
     """With `adds_rows`, a step for which a device has no row at all gets one."""
 
-    def __init__(self, table: SeriesTable, plan: Plan, general_lstm: Runner, adds_rows: bool) -> None:
+    def __init__(self, table: SeriesTable, plan: Plan, adds_rows: bool) -> None:
         self._table, self.findings = table, list[Findings]()
         for placed in grids_of(table, plan.max_gap):
-            found = fill_grid(placed.grid, plan, general_lstm)
+            found = fill_grid(placed.grid, plan)
             is_flag = found["kind"] == Kind.FLAGGED
             fills = found[~is_flag & np.isfinite(found["value"])]
             before = self._row_before(placed, fills)

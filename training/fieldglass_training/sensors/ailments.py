@@ -16,7 +16,8 @@ def afflict(rng: np.random.Generator, values: Array, slack: float) -> Array:
     `slack` is how far it usually strays from what its neighbours imply.
     """
     truths, deviation = np.zeros((len(values), len(VERDICTS)), np.int8), float(np.nanstd(values))
-    truths[frozen := _looks_frozen(values), STUCK] = truths[np.roll(frozen, 1), WAS_STUCK] = UNSURE
+    frozen = _looks_frozen(values)
+    truths[frozen, STUCK] = truths[np.roll(frozen, 1), WAS_STUCK] = UNSURE
     if rng.random() < 0.35:
         start = rng.integers(50, len(values))
         size = log_uniform(rng, 2, 8) if rng.random() < 0.8 else log_uniform(rng, 8, 1e3)

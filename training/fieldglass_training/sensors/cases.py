@@ -13,7 +13,7 @@ from fieldglass.filling.columns import Columns
 from fieldglass.filling.gossip import Gossip
 from fieldglass.filling.grid import Grid
 from fieldglass.filling.lessons import Lessons
-from fieldglass.filling.profiles import Beat, Profiles
+from fieldglass.filling.profiles import Beat, rounds_along
 from fieldglass.learning.levels import fit_levels
 from fieldglass.learning.neighbours import neighbours_of
 from fieldglass.learning.practice import outages
@@ -49,30 +49,25 @@ def cases_from(grids: Sequence[Grid], sensors: int, seed: Sequence[int]) -> Case
     beats = [Beat(times_us.repeat(widths), periods_us) for times_us in np.transpose([s.times_us for s in sites])]
 
     lessons = Lessons.joined([Lessons.among(site.names, neighbours_of(site.values)) for site in sites]).lessons
-    slack = fit_levels(lessons, values.T, rounds_along(beats, values).swapaxes(0, 1))
+    slack = fit_levels(lessons, values.T, _rounds(sites, values).swapaxes(0, 1))
     is_new = (rng.random(len(sites)) < _UNTAUGHT).repeat(widths)
     lessons[is_new], slack[is_new] = Lessons.blank([""]).lessons, np.inf
     truths = [afflict(rng, column, one) for column, one in zip(values.T, slack, strict=True)]
-    return Cases(symptoms_along(beats, values, lessons), np.array(truths))
+    return Cases(symptoms_along(beats, values, _rounds(sites, values), Columns.of(lessons)), np.array(truths))
 
 
-def rounds_along(beats: Sequence[Beat], values: Array) -> Array:
-    """What each sensor usually read at that time of the day and of the week, as (time, sensor, round)."""
-    who, usual = np.arange(values.shape[1]), np.empty((*values.shape, 2))
-    profiles, origin = Profiles(len(who)), values[(values == values).argmax(axis=0), who]
-    for beat, row, rounds in zip(beats, values, usual, strict=True):
-        rounds[:] = origin[:, None] + profiles.usual(places := profiles.places(who, beat))
-        profiles.add(places, beat, row - origin)
-    return usual
-
-
-def symptoms_along(beats: Sequence[Beat], values: Array, lessons: Array) -> Array:
-    who, noted = np.arange(len(lessons)), np.empty((*values.T.shape, symptoms.COUNT), np.int8)
+def symptoms_along(beats: Sequence[Beat], values: Array, rounds: Array, lessons: Columns) -> Array:
+    who, noted = np.arange(lessons.count), np.empty((*values.T.shape, symptoms.COUNT), np.int8)
     chart, gossip = Columns.of(np.zeros(len(who), symptoms.CHART)), Gossip(len(who))
-    for time, (beat, row, usual) in enumerate(zip(beats, values, rounds_along(beats, values), strict=True)):
+    for time, (beat, row, usual) in enumerate(zip(beats, values, rounds, strict=True)):
         found = symptoms.observe(chart, gossip, who, beat, lessons, row, usual)
         noted[:, time] = np.rint(_LEVELS_PER_UNIT * found).clip(-127, 127)
     return noted
+
+
+def _rounds(sites: Sequence[Grid], values: Array) -> Array:
+    parts = np.hsplit(values, np.cumsum([len(site.names) for site in sites[:-1]], dtype=int))
+    return np.hstack([rounds_along(s.times_us, s.period_us, part) for s, part in zip(sites, parts, strict=True)])
 
 
 def _excerpt(rng: np.random.Generator, grid: Grid) -> Grid:
