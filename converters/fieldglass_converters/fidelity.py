@@ -70,6 +70,7 @@ YARDSTICKS = {
     "sr": Yardstick("psnr_db", _psnr_db, tolerance=0.2, precision="int8"),
     # An LSTM's state is fed back at every step, so it stays in floats.
     "sensors": Yardstick("gain_on_last_value", _gain_on_last_value, tolerance=0.01, precision="int8-weights"),
-    "faults": Yardstick("reading_f1", _fault_f1, tolerance=0.02, precision="int8-weights"),
     "site": Yardstick("closeness_to_keras", _closeness, tolerance=0.05, precision="int8-weights"),
+    # Its layers are so small that int8 weights, which need each input quantized in turn, take half as long again.
+    "faults": Yardstick("reading_f1", _fault_f1, tolerance=0.02, precision="float16"),
 }

@@ -66,6 +66,10 @@ class Clues(NamedTuple):
     unrest: Array
     """How far from its daily round the sensor has been for the last few hundred readings; 0 if it has no round."""
 
+    def for_ridges(self) -> "Clues":
+        """Without the bulky ones that only an LSTM learns from."""
+        return self._replace(**dict.fromkeys(("surroundings", "heard", "nearby"), self.heard[:, :0]))
+
     def of(self, sensors: Array | int) -> "Clues":
         return Clues(*(clue[sensors] for clue in self))
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from fieldglass.arrays import Array
 from fieldglass.filling.columns import Columns
+from fieldglass.filling.squashing import squashed, unsquashed
 
 FEATURES = 3
 QUANTILES = (0.05, 0.5, 0.95)
@@ -35,7 +36,7 @@ def changes_from(tracks: Array | Columns, outputs: Array) -> Array:
     one, other, third = outputs.T
     low, high = np.minimum(one, other), np.maximum(one, other)
     ordered = np.minimum(low, third), np.maximum(low, np.minimum(high, third)), np.maximum(high, third)
-    return np.asarray((np.sinh(ordered) * tracks["step_size"]).T)
+    return np.asarray((unsquashed(np.array(ordered)) * tracks["step_size"]).T)
 
 
 def _remembered(tracks: Array | Columns) -> Array:
@@ -45,4 +46,4 @@ def _remembered(tracks: Array | Columns) -> Array:
 def _squashed(tracks: Array | Columns, differences: Array) -> Array:
     """Quantiles pass through this unchanged in rank, and a spike cannot swamp the state."""
     steps = differences / np.where(tracks["step_size"] > 1e-200, tracks["step_size"], np.inf)
-    return np.asarray(np.arcsinh(steps).clip(-6, 6))
+    return squashed(steps)

@@ -31,7 +31,7 @@ class Turn(NamedTuple):
 
     def write(self, table: Array, values: Array) -> None:
         """Those of a lane that is warming up, or has run past its end, are dropped."""
-        table[self.rows[self.is_own]] = values.reshape(-1, *table.shape[1:])[self.is_own]
+        table[self.rows[self.is_own]] = values.reshape(len(self.rows), *table.shape[1:])[self.is_own]
 
 
 class Lanes:

@@ -22,6 +22,7 @@ from fieldglass.filling.clues import (
     zero_where_unknown,
 )
 from fieldglass.filling.columns import Columns
+from fieldglass.filling.squashing import squashed
 
 _AGE_EDGES = np.array([2, 4, 9, 20])
 SITUATIONS = 2 * (len(_AGE_EDGES) + 1)
@@ -165,7 +166,7 @@ def raw_lstm_inputs(clues: Clues, change: Array, last_miss: Array) -> Array:
 
 
 def lstm_inputs(lesson: Array | Columns, raw: Array) -> Array:
-    return np.asarray(np.arcsinh((raw - lesson["input_centres"]) / (lesson["input_spreads"] + 1e-30)).clip(-6, 6) / 2)
+    return squashed((raw - lesson["input_centres"]) / (lesson["input_spreads"] + 1e-30)) / 2
 
 
 def depth_of(age: Array | int) -> Array:

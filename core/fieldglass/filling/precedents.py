@@ -5,27 +5,24 @@ import numpy as np
 from fieldglass.arrays import Array
 from fieldglass.filling.columns import Columns
 
-KINDS = PEAK, RUN, REST = range(3)
-"""A lone reading that stands out; and a run of repeats, in the midst of the range or at an end of it."""
-
-_SIZES = np.array([[2], [5], [5]]) * 1.2 ** np.arange(20)  # in spreads, and in readings
+# A lone reading's peak, in spreads; and a run of repeats in the midst of the range, and at an end of it, in readings.
+_SIZES = np.array([[2], [5], [5]]) * 1.2 ** np.arange(20)
 PRECEDENTS = np.dtype([("counts", "f4", _SIZES.shape), ("readings", "f4")])
 _MEMORY, _BENEFIT_OF_THE_DOUBT, _COMMONPLACE = 12_000, 0.5, 0.1
 
 
+def rates_of(precedents: Columns, sizes: Array, are_over: Array) -> Array:
+    """Per reading, of events of at least these sizes, as (kind, sensor). Those that are over become precedents."""
+    kinds, who = (sizes >= _SIZES[:, :1]).nonzero()
+    reached, known = sizes[kinds, who, None] >= _SIZES[kinds], precedents["counts"][who, kinds]
+    precedents["counts"][who, kinds] = known + (reached & are_over[kinds, who, None])
+    rates, alike = np.full(sizes.shape, _COMMONPLACE, np.float32), known[np.arange(len(who)), reached.sum(axis=1) - 1]
+    rates[kinds, who] = (alike + _BENEFIT_OF_THE_DOUBT) / (precedents["readings"][who] + 1)
+    return rates
+
+
 def age(precedents: Columns, spoke: Array) -> None:
     precedents["readings"] += spoke
-    if len(old := np.flatnonzero(precedents["readings"] > _MEMORY)):
+    if len(old := (precedents["readings"] > _MEMORY).nonzero()[0]):
         precedents["counts"][old] /= 2
         precedents["readings"][old] /= 2
-
-
-def rates_of(precedents: Columns, kind: int, sizes: Array, counts: Array) -> Array:
-    """Per reading, of events of at least these sizes. Each event that `counts` is then a precedent itself."""
-    rates, known = np.full(len(sizes), _COMMONPLACE, np.float32), precedents["counts"][:, kind]
-    if len(who := np.flatnonzero(sizes >= _SIZES[kind, 0])):
-        reached = _SIZES[kind].searchsorted(sizes[who], "right")
-        rates[who] = (known[who, reached - 1] + _BENEFIT_OF_THE_DOUBT) / (precedents["readings"][who] + 1)
-        if (new := counts[who]).any():
-            known[who[new]] += np.arange(known.shape[1]) < reached[new, None]
-    return rates

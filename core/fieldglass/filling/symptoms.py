@@ -12,7 +12,6 @@ from fieldglass.filling.clues import zero_where_unknown
 from fieldglass.filling.columns import Columns
 from fieldglass.filling.gossip import Gossip, Hearsay, News
 from fieldglass.filling.moves import OFF_ROUND, QUICK_UNEXPLAINED, UNEXPLAINED, Leads
-from fieldglass.filling.precedents import PEAK, REST, RUN
 from fieldglass.filling.profiles import Beat
 from fieldglass.times import DAY
 
@@ -98,16 +97,10 @@ def _signs(
 def _oddness(chart: Columns, run: freezes.Run, peak: Array, spread: Array) -> Array:
     """How seldom it has had such a peak or run; and what the run has missed, which a freeze makes up at once."""
     has_ended, was_resting = run.ending_step > 0, run.is_at_an_end | run.is_where_it_has_rested
-    peaks, runs, rests = (
-        1000 * precedents.rates_of(chart["precedents"], *events)
-        for events in (
-            (PEAK, peak, has_ended),
-            (RUN, run.repeats, has_ended & ~was_resting),
-            (REST, run.repeats, has_ended & was_resting),
-        )
-    )
+    are_over = np.array([has_ended, has_ended & ~was_resting, has_ended & was_resting])
+    rates = precedents.rates_of(chart["precedents"], np.array([peak, run.repeats, run.repeats]), are_over)
     missed = np.abs(chart["course"]["moves"][:, UNEXPLAINED] - chart["unexplained_before_run"])
-    return _logarithms([peaks, runs, rests, 1 + run.repeats, *(run.ending_step, run.usual_ending, missed) / spread])
+    return _logarithms([*1000 * rates, 1 + run.repeats, *(run.ending_step, run.usual_ending, missed) / spread])
 
 
 def _peak(before: Array, middle: Array, after: Array) -> Array:

@@ -40,7 +40,9 @@ def outages(rng: np.random.Generator, shape: tuple[int, ...], share: float) -> A
     return np.asarray(np.maximum.accumulate(starts * (steps + rng.integers(*_OUTAGE_STEPS, shape, np.int32))) > steps)
 
 
-def practise(grid: Grid, blank: Lessons, general_lstm: Runner, rng: np.random.Generator, rows: int) -> Practice:
+def practise(
+    grid: Grid, blank: Lessons, general_lstm: Runner, rng: np.random.Generator, rows: int, for_lstms: bool
+) -> Practice:
     """`blank` says only who each sensor's neighbours are."""
     steps, count = grid.values.shape
     copies = min(rows // steps, _MOST_COPIES)
@@ -54,7 +56,9 @@ def practise(grid: Grid, blank: Lessons, general_lstm: Runner, rng: np.random.Ge
     readings, overheard = (np.where(mask, np.nan, grid.values[:, None]) for mask in (hidden, silent))
 
     copied = replace(grid, names=grid.names * copies, values=readings.reshape(steps, -1))
-    stacks = _clues_along(copied, overheard.reshape(steps, -1), Lessons.joined([blank] * copies), general_lstm)
+    stacks = _clues_along(
+        copied, overheard.reshape(steps, -1), Lessons.joined([blank] * copies), general_lstm, for_lstms
+    )
     clues = Clues(*(stack.reshape(copies, count, *stack.shape[1:]).swapaxes(0, 1) for stack in stacks))
 
     given = (readings == readings).T
@@ -65,7 +69,7 @@ def practise(grid: Grid, blank: Lessons, general_lstm: Runner, rng: np.random.Ge
     return Practice(clues, given, change)
 
 
-def _clues_along(grid: Grid, overheard: Array, blank: Lessons, general_lstm: Runner) -> list[Array]:
+def _clues_along(grid: Grid, overheard: Array, blank: Lessons, general_lstm: Runner, for_lstms: bool) -> list[Array]:
     """Each as (sensor, time, ...)."""
     lanes, usual = (
         Lanes(grid, [range(len(grid.values))], _WARM_UP),
@@ -77,6 +81,7 @@ def _clues_along(grid: Grid, overheard: Array, blank: Lessons, general_lstm: Run
         forecaster.recall(who, history)
     for turn in lanes:
         found = forecaster.rehearse(turn.beat, *map(turn.read, (grid.values, overheard, usual)))
+        found = found if for_lstms else found.for_ridges()
         stacks = stacks or [np.empty((*grid.values.T.shape, *clue.shape[1:]), np.float32) for clue in found]
         for stack, clue in zip(stacks, found, strict=True):
             turn.write(stack.swapaxes(0, 1), clue)

@@ -92,7 +92,7 @@ def _learn_group(
 ) -> Lessons:
     learnt = _blank(grid)
     rows = effort.practice_rows if tutor else min(effort.practice_rows, _MOST_RIDGE_PRACTICE // len(grid.names))
-    practice = practise(grid, learnt, general_lstm, rng, rows)
+    practice = practise(grid, learnt, general_lstm, rng, rows, for_lstms=bool(tutor))
     spans_days = grid.times_us[-1] - grid.times_us[0] >= 2 * DAY
     if not spans_days:  # part of one day's round would be learnt as a trend
         practice.clues.surroundings[..., WAVES] = 0

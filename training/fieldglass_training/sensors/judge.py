@@ -96,10 +96,11 @@ def _one_step(embed: layers.Dense, gru: layers.GRU, head: keras.Sequential) -> k
     given = keras.Input((symptoms.COUNT + _UNITS,))
     embedded, memory = dense(given[:, :-_UNITS], embed.get_weights(), "relu"), given[:, -_UNITS:]
     kernel, recurrent_kernel, (bias, recurrent_bias) = gru.get_weights()
-    new = ops.split(dense(embedded, [kernel, bias]), 3, axis=1)
-    old = ops.split(dense(memory, [recurrent_kernel, recurrent_bias]), 3, axis=1)
-    keep, recall = ops.sigmoid(new[0] + old[0]), ops.sigmoid(new[1] + old[1])
-    candidate = ops.tanh(new[2] + recall * old[2])
+    gates, rest = np.s_[..., :-_UNITS], np.s_[..., -_UNITS:]
+    both = [np.vstack([kernel, recurrent_kernel])[gates], (bias + recurrent_bias)[gates]]
+    keep, recall = ops.split(dense(ops.concatenate([embedded, memory], axis=1), both, "sigmoid"), 2, axis=1)
+    recalled = recall * dense(memory, [recurrent_kernel[rest], recurrent_bias[rest]])
+    candidate = ops.tanh(dense(embedded, [kernel[rest], bias[rest]]) + recalled)
     memory = candidate + keep * (memory - candidate)
     weights = head.get_weights()
     odds = dense(dense(ops.concatenate([embedded, memory], axis=1), weights[:2], "relu"), weights[2:])
