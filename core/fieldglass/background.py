@@ -24,9 +24,11 @@ def in_background(job: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
 
     def result() -> Result:
         try:
-            answer: Result = ours.recv()
+            answer: Result | Exception = ours.recv()
         except EOFError:
             raise OutageError("a second process ended before its work did; it may have run out of memory") from None
+        if isinstance(answer, Exception):
+            raise answer
         return answer
 
     with theirs:
@@ -41,5 +43,9 @@ def in_background(job: Callable[[], Result]) -> Iterator[Callable[[], Result]]:
 
 def _work(pipe: Connection, job: Callable[[], object]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to answer
+    try:
+        answer = job()
+    except Exception as error:
+        answer = error
     with suppress(BrokenPipeError):
-        pipe.send(job())
+        pipe.send(answer)

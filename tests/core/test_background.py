@@ -15,6 +15,11 @@ def test_the_job_runs_in_another_process():
         assert 0 < result() != os.getpid()
 
 
+def test_a_job_that_fails_raises_its_own_error():
+    with in_background(partial(int, "x")) as result, pytest.raises(ValueError, match="'x'"):
+        result()
+
+
 def test_a_job_that_is_killed_is_reported():
     with (
         in_background(partial(signal.raise_signal, signal.SIGKILL)) as result,

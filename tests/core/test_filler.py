@@ -14,7 +14,7 @@ from fieldglass.filling.site_model import SiteModel, teach
 from fieldglass.learning.teacher import LIGHT, learn
 from fieldglass.models.runner import Runner
 from fieldglass.readings.records import Fault, Kind, Method, current, joined, records
-from fieldglass.times import SECOND
+from fieldglass.times import HOUR, SECOND
 from support import shipped_models
 
 START, PERIOD_S = 1_700_000_000 * SECOND, 10
@@ -286,6 +286,22 @@ def test_a_models_record_in_service_survives_a_restart_and_an_older_snapshot_ope
     fills = at_once(after, first)
     assert len(fills) == 180 and at_once(after, second).tolist() == fills.tolist()
     assert at_once(after, from_older)["value"] == pytest.approx(fills["value"], abs=0.5)
+
+
+def test_a_snapshot_that_held_all_of_a_sensor_in_one_record_carries_on_alike():
+    def hourly(steps):
+        return records(np.zeros(len(steps)), START + np.array(steps) * HOUR, NOISY[steps])
+
+    (first := new_filler()).update(hourly([*range(300)]), 0)
+    saved, second = snapshot.snapshot_of(first), new_filler()
+    sensors, cases = saved["sensors"], saved.pop("cases")
+    kept = {name: sensors[name] for name in sensors.dtype.names if name != "recent_miss"}
+    kept |= {"case": cases, "watch": sensors[["recent_miss"]]}
+    saved["sensors"] = np.zeros(1, [(name, field.dtype, field.shape[1:]) for name, field in kept.items()])
+    for name, field in kept.items():
+        saved["sensors"][name] = field
+    snapshot.restore(second, {name: saved[name] for name in saved if name != "origins"}, 0)
+    assert pack_arrays(snapshot.snapshot_of(second)) == pack_arrays(snapshot.snapshot_of(first))
 
 
 def test_a_long_grid_is_filled_in_lanes_much_as_in_one_run_and_no_lane_sees_the_future(related, monkeypatch):

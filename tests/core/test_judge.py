@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from fieldglass.filling import recurrent
+from fieldglass.filling import recurrent, symptoms
 from fieldglass.filling.engine import Engine
 from fieldglass.filling.grid import Grid
 from fieldglass.models.runner import Runner
@@ -40,8 +40,14 @@ AILING = {
     "a meter that misreads": (spoilt(METER, 2000, 0), Fault.SPIKE, range(2000, 2001)),
     "a freeze for good": (spoilt(AIR, range(1000, 2400), AIR[1000]), Fault.STUCK, range(1000, 2400)),
     "a dead probe": (spoilt(AIR, range(2000, 2300), 0), Fault.STUCK, range(2000, 2300)),
+    "a meter that stops": (spoilt(METER, range(2000, 2400), METER[2000]), Fault.STUCK, range(2000, 2400)),
 }
+OUTBURSTS = {"an error code, twice": [-127] * 2, "six times": [85] * 6, "wild numbers": [900, 1400]}
+SOIL = np.round(lfilter([1], [1, -1.98, 0.9801], RNG.normal(0, 0.002, len(STEPS))))
+RESTING = int(np.abs(SOIL[1500:2300] - SOIL[1520:2320]).argmax()) + 1500
 SENSORS = SOUND | {name: values for name, (values, _, _) in AILING.items()}
+SENSORS |= {name: np.r_[AIR[:2000], wild, AIR[2000 + len(wild) :]] for name, wild in OUTBURSTS.items()}
+SENSORS |= {"soil": SOIL, "frozen soil probe": spoilt(SOIL, range(RESTING, RESTING + 30), SOIL[RESTING])}
 SENSORS |= {f"{unit:g}": unit * SENSORS["a freeze for good"] for unit in (1e-12, 1e11)}
 
 
@@ -69,11 +75,21 @@ def test_a_fault_is_flagged_soon_and_for_as_long_as_it_lasts(flags, name):
     assert 0 <= first - steps.start < 20 and flags[name] == dict.fromkeys(range(first, steps.stop), fault)
 
 
+@pytest.mark.parametrize("name", OUTBURSTS)
+def test_a_loose_wire_is_flagged_for_each_of_its_few_readings(flags, name):
+    assert sorted(flags[name]) == list(range(2000, 2000 + len(OUTBURSTS[name])))
+
+
+def test_a_freeze_no_longer_than_a_coarse_sensors_rests_is_told_by_the_leap_that_ends_it(flags):
+    assert np.diff(np.flatnonzero(np.diff(SOIL[:RESTING]))).max() > 30 and flags["soil"] == {}
+    assert flags["frozen soil probe"] == {RESTING + 29: Fault.STUCK}
+
+
 def test_a_sensors_units_make_no_difference(flags):
     assert flags["1e-12"] == flags["1e+11"] == flags["a freeze for good"]
 
 
 def test_sensors_too_many_for_one_call_step_as_if_in_one():
-    model, given = Runner.load("fault-judge"), RNG.normal(size=(2501, 76)).astype(np.float32)
-    outputs = recurrent.advance(model, given[:, :52], state := given[:, 52:].copy())
+    model, given = Runner.load("fault-judge"), RNG.normal(size=(2501, symptoms.COUNT + 24)).astype(np.float32)
+    outputs = recurrent.advance(model, given[:, :-24], state := given[:, -24:].copy())
     assert np.hstack([outputs, state]) == pytest.approx(model(given), abs=1e-4)
