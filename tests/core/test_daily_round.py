@@ -13,6 +13,7 @@ from fieldglass.filling.grid import Grid
 from fieldglass.filling.lessons import Lessons
 from fieldglass.filling.profiles import Profiles, rounds_along
 from fieldglass.filling.site_model import SiteModel
+from fieldglass.filling.watch import Watch
 from fieldglass.learning.teacher import acquaint, learn
 from fieldglass.readings.records import Fault, Kind, Method
 from fieldglass.times import DAY, HOUR, SECOND
@@ -93,11 +94,12 @@ def test_a_blatant_drift_is_flagged_even_after_a_larger_one_that_lasted(flags):
     assert 30 in {hour // 100 for hour in flags["a lasting drift first"]}
 
 
-def test_a_burst_is_no_spike_for_the_last_such_having_been_in_another_lane(monkeypatch):
-    monkeypatch.setattr(screening, "_LEAST_WARM_UP", 600)
-    burst = TEMPERATURE + 25 * (HOURS == 3400)
-    found = flags_in({"first time": burst, "as of old": burst + 25 * (HOURS < 1200) * (RNG.random(len(HOURS)) < 0.2)})
-    assert 3400 in found["first time"] and 3400 not in found["as of old"]
+def test_each_lane_judges_by_the_range_of_all_the_rows_before_its_warm_up(monkeypatch):
+    watch = Watch(shipped_models()[1], 8)
+    monkeypatch.setattr(screening, "_LEAST_WARM_UP", 400)
+    monkeypatch.setattr(screening, "Watch", lambda _judge, count: watch)
+    flags_in({"a hot summer first": TEMPERATURE + 20 * (HOURS < 400)})
+    assert watch.cases["chart"]["familiar"]["high"].min() > TEMPERATURE.max() + 10
 
 
 @given(st.sampled_from([10, 60, 1000, 3600, 86_400]), st.integers(1, 200), st.integers(0, 2**32 - 1))

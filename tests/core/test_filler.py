@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from numpy.lib.recfunctions import repack_fields
 
 from fieldglass.arrays import pack_arrays, unpack_arrays
-from fieldglass.filling import batch, screening, snapshot
+from fieldglass.filling import forecasting, screening, snapshot
 from fieldglass.filling.batch import Plan, fill_grid
 from fieldglass.filling.filler import Filler
 from fieldglass.filling.grid import Grid
@@ -314,7 +314,7 @@ def test_a_long_grid_is_filled_in_lanes_much_as_in_one_run_and_no_lane_sees_the_
         return fill_grid(grid, Plan(*shipped_models(), live, max_gap=50, model=model))
 
     in_one_run = filled(1500, live=False)
-    for module in batch, screening:
+    for module in forecasting, screening:
         monkeypatch.setattr(module, "_LEAST_WARM_UP", 300)  # so that every seam falls inside a gap
     in_lanes, shorter = filled(1500, live=False), filled(1003, live=True)
     assert in_lanes[["series", "time", "kind"]].tolist() == in_one_run[["series", "time", "kind"]].tolist()

@@ -43,7 +43,7 @@ AILING = {
     "a meter that stops": (spoilt(METER, range(2000, 2400), METER[2000]), Fault.STUCK, range(2000, 2400)),
 }
 OUTBURSTS = {"an error code, twice": [-127] * 2, "six times": [85] * 6, "wild numbers": [900, 1400]}
-SOIL = np.round(lfilter([1], [1, -1.98, 0.9801], RNG.normal(0, 0.002, len(STEPS))))
+SOIL = np.round(lfilter([1], [1, -1.98, 0.9801], np.random.default_rng(0).normal(0, 0.01, len(STEPS))))
 RESTING = int(np.abs(SOIL[1500:2300] - SOIL[1520:2320]).argmax()) + 1500
 SENSORS = SOUND | {name: values for name, (values, _, _) in AILING.items()}
 SENSORS |= {name: np.r_[AIR[:2000], wild, AIR[2000 + len(wild) :]] for name, wild in OUTBURSTS.items()}

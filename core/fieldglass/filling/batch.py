@@ -3,24 +3,20 @@
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 
 from fieldglass.arrays import Array
 from fieldglass.background import in_background
 from fieldglass.filling import faults, gaps
-from fieldglass.filling.forecaster import Forecaster
+from fieldglass.filling.forecasting import Stage, forecast
 from fieldglass.filling.grid import Grid
-from fieldglass.filling.lanes import Lanes
 from fieldglass.filling.lessons import Lessons
-from fieldglass.filling.profiles import rounds_along
 from fieldglass.filling.screening import Screening, screen
-from fieldglass.filling.site_model import SiteModel, teach
-from fieldglass.filling.steps import STEP, eventful
+from fieldglass.filling.site_model import SiteModel
 from fieldglass.learning.teacher import FEWEST_READINGS, acquaint, learn
 from fieldglass.models.runner import Runner
 from fieldglass.readings.records import Kind, joined, records
@@ -32,7 +28,6 @@ Trainer = Callable[[Sequence[Grid], Runner], SiteModel]
 
 _FEWEST_FOR_LSTMS, _WORTH_A_PROCESS = 1000, 2000  # rows to learn from
 _FIRST_LESSON, _GROWTH_BETWEEN_LESSONS = 3 * FEWEST_READINGS // 2, 4
-_LEAST_WARM_UP, _BEFORE_A_GAP, _STEPS_PER_NOTE = 1200, 200, 2000
 
 
 @dataclass(frozen=True)
@@ -47,22 +42,13 @@ class Plan:
     trainer: Trainer | None = None
 
 
-class _Stage(NamedTuple):
-    """Rows of a grid, and the model that serves them."""
-
-    rows: range
-    model: SiteModel
-
-
 def fill_grid(grid: Grid, plan: Plan) -> Array:
     """The latest fill of each missed reading, and the flags. A record's series is a column, and its time a row."""
     ranges, timetable = faults.ranges_of(grid.names, plan.ranges), _timetable(grid, plan)
     given, sound = plan.model or SiteModel(Lessons.blank([])), grid.within(ranges)
     job = partial(_screened, grid, timetable, given.lessons, plan.judge, ranges, plan.live)
     with in_background(job) if timetable[-1][1] >= _WORTH_A_PROCESS else nullcontext(job) as screened:
-        stages = [
-            _Stage(rows, _learnt(sound.rows(slice(known)), plan) if known else given) for rows, known in timetable
-        ]
+        stages = [Stage(rows, _learnt(sound.rows(slice(known)), plan) if known else given) for rows, known in timetable]
         log.info("looking for faults")
         is_believed, found = screened()
     believed = np.where(is_believed if plan.live else is_believed & (found == 0), grid.values, np.nan)
@@ -96,37 +82,9 @@ def _learnt(grid: Grid, plan: Plan) -> SiteModel:
     return SiteModel(learn([grid], plan.general_lstm))
 
 
-def _latest_fills(grid: Grid, believed: Array, stages: list[_Stage], plan: Plan) -> Array:
-    sharing = 1 + sum(not stage.model.lstms for stage in stages)  # a forecaster runs one set of LSTMs
-    groups = stages[:sharing], *([stage] for stage in stages[sharing:])
-    steps = joined([part for group in groups for part in _eventful_steps(grid, believed, group, plan)], STEP)
-    steps = steps.take(np.lexsort((steps["time"], steps["series"])))
+def _latest_fills(grid: Grid, believed: Array, stages: list[Stage], plan: Plan) -> Array:
+    steps = forecast(grid, believed, stages, plan.general_lstm, plan.max_gap, plan.live)
     fills = gaps.live_fills(steps, plan.max_gap)
     if not plan.live:
         fills = joined([gaps.revised_fills(steps, stages[0].model.lessons.of(grid.names).weights, plan.max_gap), fills])
     return np.asarray(fills[np.unique(fills["time"] * len(grid.names) + fills["series"], return_index=True)[1]])
-
-
-def _eventful_steps(grid: Grid, believed: Array, stages: Sequence[_Stage], plan: Plan) -> list[Array]:
-    warm_up = max(_LEAST_WARM_UP, plan.max_gap + _BEFORE_A_GAP)
-    lanes, parts = Lanes(grid, [stage.rows for stage in stages], warm_up, plan.live), []
-    forecaster, usual = _taught(lanes, grid.names, stages, plan), rounds_along(grid.times_us, grid.period_us, believed)
-    for who, history in lanes.histories(believed):
-        forecaster.recall(who, history)
-    for step, turn in enumerate(lanes):
-        if step % _STEPS_PER_NOTE == 0:
-            log.info("filling: step %d of %d", step + 1, lanes.steps)
-        rows, tables = turn.rows.repeat(lanes.width), map(turn.read, (grid.values, believed, usual))
-        parts.append(lanes.own(turn, eventful(forecaster.step(lanes.everyone, turn.beat, rows, *tables))))
-    return parts
-
-
-def _taught(lanes: Lanes, names: list[str], stages: Sequence[_Stage], plan: Plan) -> Forecaster:
-    forecaster = Forecaster(plan.general_lstm, len(lanes.everyone))
-    everyone = [f"{lane} {name}" for lane in range(len(lanes.stretch_of)) for name in names]
-    for number, (_, model) in enumerate(stages):
-        own = np.flatnonzero(lanes.stretch_of == number)
-        copies = Lessons.joined([model.lessons] * len(own))
-        copies = replace(copies, names=[f"{lane} {name}" for lane in own for name in model.lessons.names])
-        teach(forecaster, [replace(model, lessons=copies)], everyone)
-    return forecaster

@@ -17,7 +17,7 @@ one before was, or had, as a leap back to the truth shows."""
 
 _SETTLING, _LONGEST_DRIFT = 48, 48
 # As logarithms of the odds. A leap is doubted readily: if it was a true shift, that costs only the one reading.
-_BEGINS_AT = np.array([-3, 1, 1.5, 2.25, 1, 1], np.float32)[:, None]
+_BEGINS_AT = np.array([-3, 1, 2, 2.75, 0.5, 1], np.float32)[:, None]
 _LETS_GO_BELOW = 1.5
 
 
@@ -53,6 +53,7 @@ class Judge:
         fault, earlier = np.zeros((2, len(noted)), np.uint8)
         if holds.any():
             fault[holds[DRIFT] & (case["drifting"] <= _LONGEST_DRIFT)] = earlier[holds[HAD_DRIFTED]] = Fault.DRIFT
-            fault[holds[STUCK] & (repeats > 0)] = earlier[holds[WAS_STUCK]] = Fault.STUCK
+            fault[holds[STUCK] & (repeats > 0)] = Fault.STUCK
+            earlier[np.where(repeats > 0, holds[STUCK], holds[WAS_STUCK])] = Fault.STUCK
             earlier[holds[SPIKE]] = Fault.SPIKE
         return Verdict(fault, earlier, (fault > 0) | holds[LEAP])

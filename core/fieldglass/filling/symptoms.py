@@ -51,7 +51,7 @@ def observe(
         *_distances(chart, values, previous, moved, spread),
         _sizes(chart, beat, spread),
         _signs(chart, spoke, run, news, hearsay, has_neighbours=lesson["level_shares"][:, 0] > 0),
-        _oddness(chart, run, _peak(chart["earlier"], previous, values) / spread, spread),
+        _oddness(chart, run, peak_of(chart["earlier"], previous, values) / spread, spread),
     ]
     moves.learn_habits(course, spread, pace)
     precedents.age(chart["precedents"], spoke)
@@ -103,7 +103,7 @@ def _oddness(chart: Columns, run: freezes.Run, peak: Array, spread: Array) -> Ar
     return _logarithms([*1000 * rates, 1 + run.repeats, *(run.ending_step, run.usual_ending, missed) / spread])
 
 
-def _peak(before: Array, middle: Array, after: Array) -> Array:
+def peak_of(before: Array, middle: Array, after: Array) -> Array:
     """How far the middle reading lies beyond both the others; negative if it lies between them."""
     return np.asarray(np.maximum(middle - np.maximum(before, after), np.minimum(before, after) - middle))
 

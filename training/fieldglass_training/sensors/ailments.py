@@ -4,10 +4,12 @@ import numpy as np
 
 from fieldglass.arrays import Array
 from fieldglass.filling.judge import DRIFT, HAD_DRIFTED, LEAP, SPIKE, STUCK, VERDICTS, WAS_STUCK
+from fieldglass.filling.symptoms import peak_of
 from fieldglass_training.wear import log_uniform
 
 UNSURE = -1
 _UNNOTICEABLE, _STRIKING_RUN, _HABITUAL = 0.2, 20, 0.08
+_GLARING, _RARE = 25, 0.002
 
 
 def afflict(rng: np.random.Generator, values: Array, slack: float) -> Array:
@@ -18,6 +20,8 @@ def afflict(rng: np.random.Generator, values: Array, slack: float) -> Array:
     truths, deviation = np.zeros((len(values), len(VERDICTS)), np.int8), float(np.nanstd(values))
     frozen = _looks_frozen(values)
     truths[frozen, STUCK] = truths[np.roll(frozen, 1), WAS_STUCK] = UNSURE
+    glitches = _looks_like_a_glitch(values, deviation)
+    truths[glitches, LEAP] = truths[np.roll(glitches, 1), SPIKE] = UNSURE
     if rng.random() < 0.35:
         start = rng.integers(50, len(values))
         size = log_uniform(rng, 2, 8) if rng.random() < 0.8 else log_uniform(rng, 8, 1e3)
@@ -25,10 +29,12 @@ def afflict(rng: np.random.Generator, values: Array, slack: float) -> Array:
         values[start:stop] += rng.choice((-1, 1)) * size * deviation
     if rng.random() < 0.15:
         _add_episodes(rng, values, deviation)
-    start, spacing = 50 + rng.integers(len(values)) * (rng.random() < 0.7), log_uniform(rng, 250, 900)
-    while (start := start + int(rng.uniform(0.1, 1.6) * spacing)) < len(values) - 2:
+    spacing = log_uniform(rng, 250, 900)
+    start = 50 + int(rng.integers(len(values)) if rng.random() < 0.6 else spacing * rng.random() ** 2)
+    while start < len(values) - 2:
         ailment = (_spike, _freeze, _drift, _outburst)[rng.choice(4, p=(0.31, 0.31, 0.31, 0.07))]
         start += ailment(rng, values[start:], truths[start:], rng.choice((-1, 1)) * deviation, slack)
+        start += int(rng.uniform(0.1, 1.6) * spacing)
     truths[np.isnan(values)] = UNSURE
     return truths
 
@@ -105,6 +111,13 @@ def _mark_its_end(values: Array, hindsight: Array, length: int, truth: int) -> N
     """Hindsight is asked of the first reading after a fault."""
     hindsight[:length] = UNSURE * bool(truth)
     hindsight[length + np.flatnonzero(np.isfinite(values[length : length + 100]))[:1]] = truth
+
+
+def _looks_like_a_glitch(values: Array, deviation: float) -> Array:
+    """Real series have spikes of their own: rare lone peaks, far beyond the sensor's usual steps."""
+    usual_step = np.abs(np.nan_to_num(np.diff(values))).mean()
+    peaks = np.pad(peak_of(values[:-2], values[1:-1], values[2:]), 1) > max(3 * deviation, _GLARING * usual_step)
+    return np.asarray(peaks & (peaks.mean() < _RARE))
 
 
 def _looks_frozen(values: Array) -> Array:

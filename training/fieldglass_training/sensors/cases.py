@@ -17,12 +17,13 @@ from fieldglass.filling.profiles import Beat, rounds_along
 from fieldglass.learning.levels import fit_levels
 from fieldglass.learning.neighbours import neighbours_of
 from fieldglass.learning.practice import outages
-from fieldglass.times import HOUR, SECOND
+from fieldglass.times import DAY, HOUR, SECOND
 from fieldglass_training.sensors.ailments import afflict
 from fieldglass_training.sensors.synthetic import synthetic_series
 
 ROWS, _LEVELS_PER_UNIT, _LAG = 8192, 32, 6
 _SIMULATED, _READ_OFTENER, _TWINNED, _UNTAUGHT, _MOST_SENSORS = 0.15, 0.2, 0.15, 0.1, 14
+_LIVING_BY_THE_DAY = 0.08
 
 
 class Cases(NamedTuple):
@@ -41,6 +42,7 @@ def cases_from(grids: Sequence[Grid], sensors: int, seed: Sequence[int]) -> Case
     while sum(len(site.names) for site in sites) < sensors:
         real = grids[rng.choice(len(grids), p=odds / odds.sum())]
         site = _simulated(rng) if rng.random() < _SIMULATED else _excerpt(rng, real)
+        site = _living_by_the_day(rng) if rng.random() < _LIVING_BY_THE_DAY else site
         site = _twinned(rng, site) if rng.random() < _TWINNED else site
         site = _disguised(rng, _read_oftener(rng, site) if rng.random() < _READ_OFTENER else site)
         sites += [site] if site.names else []
@@ -92,6 +94,18 @@ def _simulated(rng: np.random.Generator) -> Grid:
     mixing[np.arange(count) % len(mixing), np.arange(count)] = 1
     noise = rng.normal(size=(ROWS, count)) * 10 ** rng.uniform(-2.5, -0.7, count) * (rng.random() < 0.7)
     return _spaced(causes @ mixing + noise, HOUR if rng.random() < 0.5 else 10 * SECOND, 0)
+
+
+def _living_by_the_day(rng: np.random.Generator) -> Grid:
+    """Daylight or a shop's custom, which never miss a day; or a meter of them, which may never rest."""
+    period_us, count = HOUR // int(rng.choice((1, 1, 2, 4))), int(rng.integers(1, 5))
+    days = np.arange(ROWS)[:, None] * period_us / DAY
+    length = rng.uniform(-0.4, 0.4, count) + rng.uniform(0, 0.3) * np.sin(days / 58 + rng.uniform(0, 7))
+    weather = np.tanh(synthetic_series(rng, ROWS, count)) + rng.normal(0, rng.uniform(0, 0.5), (ROWS, count))
+    is_meter = rng.random(count) < 0.4
+    rates = np.maximum(np.sin(2 * np.pi * days) + length, is_meter * (rng.random(count) < 0.7) * 0.2)
+    rates *= np.exp(weather * rng.uniform(0.1, 0.8))
+    return _spaced(np.where(is_meter, rates.cumsum(axis=0), rates), period_us, 0)
 
 
 def _twinned(rng: np.random.Generator, site: Grid) -> Grid:

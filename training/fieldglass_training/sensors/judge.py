@@ -27,6 +27,7 @@ Tensor = Any
 
 _WIDTH, _UNITS, _HEAD = 48, 24, 24
 _WARM_UP, _STRETCH, _WINDOW = 32, 48, 128
+_YOUNG, _YOUNG_SHARE = 400, 0.08  # a user tries a sensor out in its first few hundred readings
 _MOST_SENSORS, _SENSORS_AT_ONCE, _WINDOWS_PER_SENSOR = 8000, 1000, 64
 _WEIGHTS, _EVENT_WEIGHT, _FAIR_SHOWING = np.array([3, 8, 1, 1, 12, 12], np.float32), 15, 15
 
@@ -64,7 +65,7 @@ def train_judge(grids: Sequence[Grid], budget: Budget, folder: Path) -> TrainedM
 
 def _windows(rng: np.random.Generator, parts: Sequence[Cases], count: int) -> Batch:
     chosen = [parts[part] for part in rng.integers(len(parts), size=count)]
-    starts = rng.integers(ROWS - _WINDOW, size=count)
+    starts = rng.integers(np.where(rng.random(count) < _YOUNG_SHARE, _YOUNG, ROWS - _WINDOW))
     windows = [
         cases.window(rng.integers(len(cases.truths)), slice(start, start + _WINDOW))
         for cases, start in zip(chosen, starts, strict=True)
