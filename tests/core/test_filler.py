@@ -167,7 +167,7 @@ def test_a_coarse_sensor_may_settle_on_one_value_for_as_long_as_would_be_a_freez
     middle = 650 + np.abs(lively[650:] - np.median(lively)).argmin()
     settling = lively[middle] + np.arange(5).repeat([3, 5, 8, 10, 27])
     assert flags_in(np.r_[lively[:middle], settling]) == {}
-    assert set(flags_in(np.r_[lively[:middle], [lively[middle]] * 20]).values()) == {Fault.STUCK}
+    assert set(flags_in(np.r_[lively[:middle], [lively[middle]] * 27]).values()) == {Fault.STUCK}
 
 
 def test_a_set_point_is_believed_once_it_has_held_for_as_long_before():

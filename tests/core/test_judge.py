@@ -43,11 +43,10 @@ AILING = {
     "a meter that stops": (spoilt(METER, range(2000, 2400), METER[2000]), Fault.STUCK, range(2000, 2400)),
 }
 OUTBURSTS = {"an error code, twice": [-127] * 2, "six times": [85] * 6, "wild numbers": [900, 1400]}
-SOIL = np.round(lfilter([1], [1, -1.98, 0.9801], np.random.default_rng(0).normal(0, 0.01, len(STEPS))))
-RESTING = int(np.abs(SOIL[1500:2300] - SOIL[1520:2320]).argmax()) + 1500
+SOIL = np.round(20 * np.sin(STEPS * np.pi / 144) + np.random.default_rng(0).normal(0, 0.15, len(STEPS)))
 SENSORS = SOUND | {name: values for name, (values, _, _) in AILING.items()}
 SENSORS |= {name: np.r_[AIR[:2000], wild, AIR[2000 + len(wild) :]] for name, wild in OUTBURSTS.items()}
-SENSORS |= {"soil": SOIL, "frozen soil probe": spoilt(SOIL, range(RESTING, RESTING + 30), SOIL[RESTING])}
+SENSORS |= {"soil": SOIL, "frozen soil probe": spoilt(SOIL, range(840, 864), SOIL[840])}
 SENSORS |= {f"{unit:g}": unit * SENSORS["a freeze for good"] for unit in (1e-12, 1e11)}
 
 
@@ -80,9 +79,8 @@ def test_a_loose_wire_is_flagged_for_each_of_its_few_readings(flags, name):
     assert sorted(flags[name]) == list(range(2000, 2000 + len(OUTBURSTS[name])))
 
 
-def test_a_freeze_no_longer_than_a_coarse_sensors_rests_is_told_by_the_leap_that_ends_it(flags):
-    assert np.diff(np.flatnonzero(np.diff(SOIL[:RESTING]))).max() > 30 and flags["soil"] == {}
-    assert flags["frozen soil probe"] == {RESTING + 29: Fault.STUCK}
+def test_a_freeze_that_passes_for_a_coarse_sensors_rest_is_told_by_the_leap_that_ends_it(flags):
+    assert flags["soil"] == {} and flags["frozen soil probe"] == {863: Fault.STUCK}
 
 
 def test_a_sensors_units_make_no_difference(flags):

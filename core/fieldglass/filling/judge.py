@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fieldglass.arrays import Array
-from fieldglass.filling import recurrent, symptoms
+from fieldglass.filling import familiar, precedents, recurrent, symptoms
 from fieldglass.filling.columns import Columns
 from fieldglass.models.card import JudgeContract
 from fieldglass.models.runner import Runner
@@ -17,8 +17,9 @@ one before was, or had, as a leap back to the truth shows."""
 
 _SETTLING, _LONGEST_DRIFT = 48, 48
 # As logarithms of the odds. A leap is doubted readily: if it was a true shift, that costs only the one reading.
-_BEGINS_AT = np.array([-3, 1, 2, 2.75, 0.5, 1], np.float32)[:, None]
-_LETS_GO_BELOW = 1.5
+_BEGINS_AT = np.array([-3, 1.25, 2, 2.5, 1, 1.5], np.float32)[:, None]
+_LETS_GO_BELOW, _OUT_OF_CHARACTER = 1.5, 3
+_LONG_RUN, _LONG_RECORD = 12, 500
 
 
 class Verdict(NamedTuple):
@@ -43,7 +44,7 @@ class Judge:
         odds = recurrent.advance(self._model, noted[:, : self._contract.symptoms], case["memory"]).T
         excess, chart = np.full((len(VERDICTS), len(noted)), -np.inf, np.float32), case["chart"]
         excess[: len(odds)] = odds - _BEGINS_AT[: len(odds)]  # the first judges have no hindsight but for spikes
-        excess[STUCK] += _LETS_GO_BELOW * case["stuck"]
+        excess[STUCK] += _LETS_GO_BELOW * case["stuck"] + _OUT_OF_CHARACTER * _rests_out_of_character(chart)
         excess[DRIFT] += _LETS_GO_BELOW * (case["drifting"] > 0)
         spoke, repeats = chart["missed"] == 0, chart["runs"]["repeats"]
         holds = (excess > 0) & (spoke & is_regular & (chart["familiar"]["seen"] > _SETTLING + repeats))
@@ -57,3 +58,15 @@ class Judge:
             earlier[np.where(repeats > 0, holds[STUCK], holds[WAS_STUCK])] = Fault.STUCK
             earlier[holds[SPIKE]] = Fault.SPIKE
         return Verdict(fault, earlier, (fault > 0) | holds[LEAP])
+
+
+def _rests_out_of_character(chart: Columns) -> Array:
+    """It has always woken with its round, or has never held still, as a busy meter has not.
+
+    The network is lenient here, as its real tables have snowed-in panels and idle meters. Users would want to know.
+    """
+    runs, known = chart["runs"], chart["precedents"]
+    is_out = runs["overslept"] > 10 * runs["usual_overslept"] + 4 * familiar.spread(chart["familiar"])
+    who = (runs["repeats"] >= _LONG_RUN).nonzero()[0]
+    is_out[who] |= (known["readings"][who] > _LONG_RECORD) & precedents.never_held_still(known, who)
+    return np.asarray(is_out)

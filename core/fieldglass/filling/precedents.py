@@ -21,6 +21,10 @@ def rates_of(precedents: Columns, sizes: Array, are_over: Array) -> Array:
     return rates
 
 
+def never_held_still(precedents: Columns, who: Array) -> Array:
+    return np.asarray(~precedents["counts"][who, 1:, 0].any(axis=1))
+
+
 def age(precedents: Columns, spoke: Array) -> None:
     precedents["readings"] += spoke
     if len(old := (precedents["readings"] > _MEMORY).nonzero()[0]):
