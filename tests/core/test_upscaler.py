@@ -39,9 +39,10 @@ def test_shipped_models_are_quantized_and_run_wholly_on_xnnpack(path):
     if contract.task == "sr":
         Upscaler(model=runner)(photo(width=16, height=16))
     else:
-        shapes = {"sensors": (67,), "faults": (76,), "faces": (64, 96, 3), "masks": (96, 96, 3)}
+        shapes = {"sensors": (67,), "faults": (83,), "faces": (64, 96, 3), "masks": (96, 96, 3)}
         runner(np.zeros((2, *shapes.get(contract.task, (192, 256, 6))), np.float32))
-    assert runner.card.name == path.stem and runner.card.precision.startswith("int8")
+    assert runner.card.name == path.stem
+    assert runner.card.precision.startswith("float16" if contract.task == "faults" else "int8")
     assert runner.operators_outside_delegate() == []
 
 

@@ -25,7 +25,7 @@ RUNS = np.dtype(
 _REPEATS_FADING, _STILLNESS_FADING, _OVERSLEPT_FADING, _GRAIN_GROWTH = 0.9995, 0.95, 0.9998, 1.002
 _HABIT_GROWTH, _HABIT_STEP, _MOSTLY_STILL, _KNOWS_ITS_RUNS = 1.15, 2, 0.93, 480
 _ON_ITS_ROUND, _LEAST_OVERSLEPT = 0.002, 0.1  # in shares of its range
-_LONG_RUN, _SHARE_MEMORY, _WAKING_MEMORY = 12, 3000, 8
+LONG_RUN, _SHARE_MEMORY, _WAKING_MEMORY = 12, 3000, 8
 
 
 class Run(NamedTuple):
@@ -47,7 +47,7 @@ def follow(runs: Columns, home: Columns, previous: Array, values: Array, spoke: 
     run = Run(*rests, runs["repeats"] + (spoke & ~changes), step, runs["waking"].copy())
     if len(ended := np.flatnonzero(changes & (runs["repeats"] > 0))):
         _learn_runs(runs, ended, previous[ended], was_resting[ended], home["seen"][ended])
-        if len(woken := ended[run.repeats[ended] >= _LONG_RUN / 2]):
+        if len(woken := ended[run.repeats[ended] >= LONG_RUN / 2]):
             _learn_waking(runs, woken, step[woken])
     # These fade with each change and not with time, or a habit of long runs would be gone before the next one.
     np.multiply(runs["stillness"], _STILLNESS_FADING, out=runs["stillness"], where=changes)
@@ -61,7 +61,7 @@ def follow(runs: Columns, home: Columns, previous: Array, values: Array, spoke: 
     runs["repeats"] = ~changes * run.repeats
     rate = (spoke & ~was_resting) / np.minimum(home["seen"] + 1, _SHARE_MEMORY)
     runs["repeating"] += rate * (~changes - runs["repeating"])
-    runs["lingering"] += rate * ((runs["repeats"] == _LONG_RUN) - runs["lingering"])
+    runs["lingering"] += rate * ((runs["repeats"] == LONG_RUN) - runs["lingering"])
     return run
 
 

@@ -23,7 +23,7 @@ def afflict(rng: np.random.Generator, values: Array, slack: float) -> Array:
     glitches = _looks_like_a_glitch(values, deviation)
     truths[glitches, LEAP] = truths[np.roll(glitches, 1), SPIKE] = UNSURE
     if rng.random() < 0.35:
-        start = rng.integers(50, len(values))
+        start = int(rng.integers(50, len(values)))
         size = log_uniform(rng, 2, 8) if rng.random() < 0.8 else log_uniform(rng, 8, 1e3)
         stop = start + int(log_uniform(rng, 3, 300)) if rng.random() < 0.3 else None
         values[start:stop] += rng.choice((-1, 1)) * size * deviation
