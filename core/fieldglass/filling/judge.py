@@ -19,7 +19,7 @@ _SETTLING, _LONGEST_DRIFT = 48, 48
 # As logarithms of the odds. A leap is doubted readily: if it was a true shift, that costs only the one reading.
 _BEGINS_AT = np.array([-3, 1.25, 2, 2.5, 1, 1.5], np.float32)[:, None]
 _LETS_GO_BELOW, _OUT_OF_CHARACTER = 1.5, 3
-_LONG_RECORD, _OVERSLEPT_HABITS, _OVERSLEPT_SPREADS = 500, 10, 4
+_OVERSLEPT_HABITS, _OVERSLEPT_SPREADS = 10, 4
 
 
 class Verdict(NamedTuple):
@@ -65,9 +65,9 @@ def _rests_out_of_character(chart: Columns) -> Array:
 
     The network is lenient here, as its real tables have snowed-in panels and idle meters. Users would want to know.
     """
-    runs, known = chart["runs"], chart["precedents"]
+    runs = chart["runs"]
     bar = _OVERSLEPT_HABITS * runs["usual_overslept"] + _OVERSLEPT_SPREADS * familiar.spread(chart["familiar"])
     is_out = runs["overslept"] > bar
     who = (runs["repeats"] >= freezes.LONG_RUN).nonzero()[0]
-    is_out[who] |= (known["readings"][who] > _LONG_RECORD) & precedents.never_held_still(known, who)
+    is_out[who] |= precedents.never_held_still(chart["precedents"], who)
     return np.asarray(is_out)

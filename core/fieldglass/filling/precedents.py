@@ -8,7 +8,7 @@ from fieldglass.filling.columns import Columns
 # A lone reading's peak, in spreads; and a run of repeats in the midst of the range, and at an end of it, in readings.
 _SIZES = np.array([[2], [5], [5]]) * 1.2 ** np.arange(20)
 PRECEDENTS = np.dtype([("counts", "f4", _SIZES.shape), ("readings", "f4")])
-_MEMORY, _BENEFIT_OF_THE_DOUBT, _COMMONPLACE = 12_000, 0.5, 0.1
+_MEMORY, _LONG_RECORD, _BENEFIT_OF_THE_DOUBT, _COMMONPLACE = 12_000, 500, 0.5, 0.1
 
 
 def rates_of(precedents: Columns, sizes: Array, are_over: Array) -> Array:
@@ -22,7 +22,8 @@ def rates_of(precedents: Columns, sizes: Array, are_over: Array) -> Array:
 
 
 def never_held_still(precedents: Columns, who: Array) -> Array:
-    return np.asarray(~precedents["counts"][who, 1:, 0].any(axis=1))
+    """In a record long enough to tell."""
+    return np.asarray((precedents["readings"][who] > _LONG_RECORD) & ~precedents["counts"][who, 1:, 0].any(axis=1))
 
 
 def age(precedents: Columns, spoke: Array) -> None:

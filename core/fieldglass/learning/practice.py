@@ -56,9 +56,7 @@ def practise(
     readings, overheard = (np.where(mask, np.nan, grid.values[:, None]) for mask in (hidden, silent))
 
     copied = replace(grid, names=grid.names * copies, values=readings.reshape(steps, -1))
-    stacks = _clues_along(
-        copied, overheard.reshape(steps, -1), Lessons.joined([blank] * copies), general_lstm, for_lstms
-    )
+    stacks = _clues_along(copied, overheard.reshape(steps, -1), blank, general_lstm, for_lstms)
     clues = Clues(*(stack.reshape(copies, count, *stack.shape[1:]).swapaxes(0, 1) for stack in stacks))
 
     given = (readings == readings).T
@@ -70,13 +68,11 @@ def practise(
 
 
 def _clues_along(grid: Grid, overheard: Array, blank: Lessons, general_lstm: Runner, for_lstms: bool) -> list[Array]:
-    """Each as (sensor, time, ...)."""
-    lanes, usual = (
-        Lanes(grid, [range(len(grid.values))], _WARM_UP),
-        rounds_along(grid.times_us, grid.period_us, grid.values),
-    )
+    """Each as (sensor, time, ...). The grid has the sensors of `blank` several times over."""
+    lanes = Lanes(grid, [range(len(grid.values))], _WARM_UP)
+    usual = rounds_along(grid.times_us, grid.period_us, grid.values)
     forecaster, stacks = Forecaster(general_lstm, len(lanes.everyone)), list[Array]()
-    forecaster.teach(Lessons.joined([blank] * len(lanes.stretch_of)), lanes.everyone)
+    forecaster.teach(Lessons.joined([blank] * (len(lanes.everyone) // len(blank.names))), lanes.everyone)
     for who, history in lanes.histories(grid.values):
         forecaster.recall(who, history)
     for turn in lanes:
